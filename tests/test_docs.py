@@ -9,6 +9,7 @@ import tomllib
 import pytest
 
 from hierdebug_core import Settings
+from hierdebug_core._cli.mcp import SDK
 from realcode_bench._cli.main import _command_for
 from tests.core.cli.projects import CHECKOUT
 
@@ -47,6 +48,29 @@ def test_every_kind_of_message_is_explained():
     slugs = set(re.findall(r'slug ?= ?"([a-z-]+)"', code))
     assert "no-pytest" in slugs
     assert {slug for slug in slugs if f"`{slug}`" not in MANUAL} == set()
+
+
+def test_the_readme_leads_to_every_page():
+    readme = PAGES[CHECKOUT / "README.md"]
+    pages = [path.name for path in PAGES if path.parent.name == "docs"]
+    assert [name for name in pages if f"(docs/{name})" not in readme] == []
+
+
+def test_the_readme_s_figures_are_those_of_the_benchmarks():
+    rows = re.findall(r"^\|[^|\n]+\| \d[^|\n]*\|$", PAGES[CHECKOUT / "README.md"], re.MULTILINE)
+    assert rows
+    assert [row for row in rows if row not in page("benchmarks.md")] == []
+
+
+def test_every_setting_is_explained():
+    names = [field.alias for field in Settings.model_fields.values()]
+    missing = [name for name in names if f"`{name}`" not in page("settings.md")]
+    assert missing == ["formatVersion"]  # Only files have it, and the page spells it as they do.
+
+
+def test_nothing_is_installed_by_our_name_which_on_pypi_is_a_stranger_s():
+    assert not re.findall(r"""(?:pipx?|tool) install ["']?hierdebug""", MANUAL)
+    assert f'pip install "{SDK}"' in page("install.md")
 
 
 def test_the_long_benchmarks_commands_are_accepted():

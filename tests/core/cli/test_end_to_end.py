@@ -69,12 +69,18 @@ def test_the_example_is_repaired_and_the_report_shows_how(tmp_path):
 
 
 @slow
-def test_the_manual_s_examples_run(tmp_path):
-    root = copy_of_example(tmp_path)
-    manual = (CHECKOUT / "docs/cli.md").read_text("utf-8")
-    for line in re.search("```sh\n(.*?)```", manual, re.DOTALL).group(1).splitlines():
-        run = hierdebug(root, *shlex.split(line)[1:])
+@pytest.mark.parametrize(("page", "sample_lines"), [("why.md", 8), ("fix.md", 7)])
+def test_the_manual_s_examples_run_and_print_what_it_shows(page, sample_lines, tmp_path):
+    root, printed = copy_of_example(tmp_path), []
+    manual = (CHECKOUT / "docs" / page).read_text("utf-8")
+    blocks = re.findall(r"```(\w*)\n(.*?)```", manual, re.DOTALL)
+    for line in "".join(text for language, text in blocks if language == "sh").splitlines():
+        run = hierdebug(root, *shlex.split(line, comments=True)[1:])
         assert run.returncode == 0, line + run.stdout + run.stderr
+        printed += run.stdout.splitlines()
+    # What follows those lines depends on the fitted weights.
+    sample = next(text for language, text in blocks if not language).splitlines()[:sample_lines]
+    assert [line for line in sample if line not in printed] == []
 
 
 @slow
