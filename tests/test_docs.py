@@ -44,7 +44,8 @@ def test_every_link_leads_somewhere():
 
 
 def test_every_kind_of_message_is_explained():
-    code = "".join(path.read_text("utf-8") for path in CHECKOUT.glob("hierdebug_core/**/*.py"))
+    files = [*CHECKOUT.glob("hierdebug_*/**/*.py"), *CHECKOUT.glob("server/**/*.py")]
+    code = "".join(path.read_text("utf-8") for path in files)
     slugs = set(re.findall(r'slug ?= ?"([a-z-]+)"', code))
     assert "no-pytest" in slugs
     assert {slug for slug in slugs if f"`{slug}`" not in MANUAL} == set()
