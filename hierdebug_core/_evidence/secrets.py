@@ -8,7 +8,14 @@ from typing import Any, TypeVar
 from urllib.parse import quote
 
 from hierdebug_core._protocol.replies import SeenSecrets
-from hierdebug_core._protocol.secrets import URL_PASSWORD, entries_of, is_secret_name, secrets_in
+from hierdebug_core._protocol.secrets import (
+    URL_PASSWORD,
+    entries_of,
+    is_secret,
+    is_secret_name,
+    may_be_parsers,
+    secrets_in,
+)
 from hierdebug_core._results import Case, Change, Link
 
 MASK = "<hidden>"
@@ -25,10 +32,6 @@ _ASSIGNED_STRING = re.compile(
 )
 _CUT = re.compile(r"(…|\.\.\.)")
 _MASKS = re.compile(rf"{MASK}(?:(?:, |…|\.\.\.){MASK})+")
-# In a parser, such a variable holds a piece of the text: alone if it is a sign, or in an object.
-_PARSERS_TOKEN = re.compile(r"((tmp|next|prev|previous|last|first|cur|current|start|end)_)?token")
-_PUNCTUATION = re.compile(r"\W+|.{1,3}")
-_PLAIN_WORD = re.compile(r"\W+|.{1,3}|([A-Z]{4,12}|[A-Za-z][a-z]{3,11})(\.\.\.)?")
 _WORD = re.compile(r"[A-Za-z_][\w-]{2,79}", re.ASCII)
 
 # The fields of results and of evidence that hold, or lead to, what the user's code gave. Source
@@ -102,7 +105,7 @@ class Secrets:
         new = {name: self._hide(getattr(value, name)) for name in names if name in _SHOWN}
         new |= {name: self._test_id(getattr(value, name)) for name in names if name in _TEST_IDS}
         if isinstance(value, Change):
-            name = next(filter(is_secret_name, _WORD.findall(value.path)), "")
+            name = _most_secret(_WORD.findall(value.path))
             new |= {
                 side: new[side] and self._named(name, new[side]) for side in ("before", "after")
             }
@@ -110,9 +113,8 @@ class Secrets:
             # `token.value for token in tokens` is about a parser's, but `self.token` may not be.
             *others, last = _WORD.findall(value.name) or [""]
             is_loop = " for " in value.name
-            words = [w for w in others if not (is_loop and _PARSERS_TOKEN.fullmatch(w))]
-            name = next(filter(is_secret_name, [*words, last]), "")
-            new["value"] = self._named(name, new["value"])
+            words = [w for w in others if not (is_loop and may_be_parsers(w))]
+            new["value"] = self._named(_most_secret([*words, last]), new["value"])
         elif isinstance(value, Case):
             if value.wrong and new["expected"] == new["actual"]:
                 new["expected"] = f"another {new['expected']}"
@@ -134,12 +136,11 @@ class Secrets:
             return self._text(text)
         if text.isdigit() and len(text) >= _SHORTEST_PIECE:
             return MASK
-        is_parsers = bool(_PARSERS_TOKEN.fullmatch(name))
 
         def mask(found: re.Match[str]) -> str:
-            plain = _PLAIN_WORD if found.start() else _PUNCTUATION
-            is_plain = not found[1] or (is_parsers and plain.fullmatch(found[1][1:-1]))
-            return found[0] if is_plain else repr(MASK)
+            is_in_object = found.start() > len("b")
+            hides = found[1] and is_secret(name, found[1].strip("'\""), is_in_object=is_in_object)
+            return repr(MASK) if hides else found[0]
 
         return self._text(_STRINGS.sub(mask, text))
 
@@ -178,11 +179,14 @@ class Secrets:
         )
 
 
+def _most_secret(names: Iterable[str]) -> str:
+    return min(filter(is_secret_name, names), key=may_be_parsers, default="")
+
+
 def _without_assigned(found: re.Match[str]) -> str:
     label, name, string = found.groups()
-    is_plain = _PARSERS_TOKEN.fullmatch(name) and _PLAIN_WORD.fullmatch(string[1:-1])
-    is_secret = is_secret_name(name) and len(string) - 2 >= _SHORTEST_IN_TEXT and not is_plain
-    return f"{label}{string[0]}{MASK}{string[0]}" if is_secret else found[0]
+    hides = len(string) - 2 >= _SHORTEST_IN_TEXT and is_secret(name, string[1:-1])
+    return f"{label}{string[0]}{MASK}{string[0]}" if hides else found[0]
 
 
 def _forms(secret: str) -> set[str]:
@@ -214,6 +218,8 @@ def _without_labelled(text: str) -> str:
         is_assigned = label[0].endswith("=") and text.count("`", 0, label.start()) % 2 == 0
         value = _LABELLED.match(text, label.end())
         if not value or (label[0] == f"{label[1]} " and not is_option):
+            continue
+        if value[2] and not (is_option or is_secret(label[1], value[2].strip("'\""))):
             continue
         if value[2]:
             mask = value[1] + repr(MASK)

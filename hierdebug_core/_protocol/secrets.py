@@ -15,11 +15,35 @@ _VARIABLE = re.compile(r"(?i)token(?![a-z])|secret|_(?:key|pat|salt)(?:_|$)|webh
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[-. ]")
 URL_PASSWORD = re.compile(r"(://[^\s:/@]{0,200}:)([^\s/@]{1,200})(?=@)")
 _SHORTEST = 4
+_TOKEN = re.compile(r"(?:^|_)token\d*$")
+_OF_ACCESS = re.compile(r"(?:^|_)(?:access|api|o?auth|bearer|[cx]srf|refresh|session|user)(?:_|$)")
+_TELLTALE = re.compile(r"(?i)secret|passw|[a-z_-]token|token[a-z_-]|^(?:bearer|basic) ")
+_PLAIN_WORD = re.compile(r"[A-Z]{1,12}|[A-Za-z][a-z]{0,11}(?:[A-Z][a-z]{2,11}){0,3}|[\W_]+")
+_LONG_RUN, _LONG_PIECE = re.compile(r"[\w+/=.~-]{6,}"), re.compile(r"[A-Za-z0-9]{7,}")
 
 
 @lru_cache(maxsize=4096)
 def is_secret_name(name: str) -> bool:
-    return len(name) < 80 and bool(_NAME.search(_WORD_BREAK.sub("_", name).lower()))
+    return len(name) < 80 and bool(_NAME.search(_in_snake_case(name)))
+
+
+@lru_cache(maxsize=4096)
+def may_be_parsers(name: str) -> bool:
+    """Whether it is called a token, with nothing to say that it grants access."""
+    rest, is_token = _TOKEN.subn("", _in_snake_case(name))
+    return bool(is_token) and not (is_secret_name(rest) or _OF_ACCESS.search(rest))
+
+
+def is_secret(name: str, text: str, *, is_in_object: bool = False) -> bool:
+    """What may be a parser's token counts only if it reads like a credential."""
+    if not may_be_parsers(name):
+        return is_secret_name(name)
+    parts = (_LONG_PIECE if is_in_object or " " in text else _LONG_RUN).findall(text)
+    return bool(_TELLTALE.search(text)) or not all(map(_PLAIN_WORD.fullmatch, parts))
+
+
+def _in_snake_case(name: str) -> str:
+    return _WORD_BREAK.sub("_", name).lower()
 
 
 def secrets_in(environment: Mapping[str, str]) -> set[str]:

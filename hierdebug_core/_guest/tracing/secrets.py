@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from ..._protocol.replies import SeenSecrets
-from ..._protocol.secrets import URL_PASSWORD, entries_of, is_secret_name, secrets_in
+from ..._protocol.secrets import URL_PASSWORD, entries_of, is_secret, is_secret_name, secrets_in
 
 _MOST = 500
 _LONGEST = 4000
@@ -22,7 +22,7 @@ _others: set[str] = set()
 def note_named(variables: Iterable[tuple[object, object]]) -> None:
     for name, value in variables:
         if type(name) is str and is_secret_name(name):
-            _note(value, 0)
+            _note(name, value, 0)
 
 
 def note_environment() -> None:
@@ -55,12 +55,13 @@ def seen_secrets() -> SeenSecrets:
     return SeenSecrets(sorted(_of_environment), sorted(_others))
 
 
-def _note(value: Any, depth: int) -> None:
+def _note(name: str, value: Any, depth: int) -> None:
     kind = type(value)
     if kind in (list, tuple, dict) and depth < 2:
         for item in islice(value.values() if kind is dict else value, 20):
-            _note(item, depth + 1)
+            _note(name, item, depth + 1)
     elif kind in (str, bytes) and len(value) >= 4 and len(_others) < _MOST:
         text = value[:_LONGEST] if kind is str else repr(value[:_LONGEST])[2:-1]
-        # A parser's `token` may hold a plain word, which is to stay readable in other text.
-        _others.add(repr(text) if len(text) < 8 and text.isalpha() else text)
+        if is_secret(name, text):
+            # A short, plain word is to stay readable in other text.
+            _others.add(repr(text) if len(text) < 8 and text.isalpha() else text)

@@ -6,9 +6,8 @@ from hypothesis import strategies as st
 from rich.console import Console
 
 from hierdebug_core._cli.trace_view import short_trace_view, trace_view
-from hierdebug_core._evidence.secrets import Secrets
 from hierdebug_core._notes import describe_change, fitted, notes_for
-from hierdebug_core._results import Change, Link, Step
+from hierdebug_core._results import Change, Step
 from tests.core.repair.support import node_named, run
 
 CODE = """
@@ -136,16 +135,3 @@ def test_a_change_to_a_big_array_is_shown_in_place_of_its_start():
     )
     step = Step(file="a.py", line=1, values=values, changed=("out",), changes=(change,))
     assert [*map(str, notes_for(step, "out[i] = i", width=60))] == ["out[1]: 0 → 1"]
-
-
-def test_a_parser_s_token_can_be_read_and_a_credential_can_not():
-    values = {"token": "<Keyword 'SELECT'>", "next_token": "'('", "api_token": "Key('abcd')"}
-    hidden = {"last_token": "'hunter'", "prev_token": "Token('gh_1a2b3c4d')"}
-    step = Secrets({}).hide(Step(file="a.py", line=1, values=values | hidden))
-    assert [name for name, text in step.values.items() if "<hidden>" in text] == [
-        "api_token",
-        *hidden,
-    ]
-    for name, shown in [("join(token.text for token in row)", True), ("token.strip()", False)]:
-        link = Link(file="a.py", line=1, function="f", name=name, value="'a 1b'", reason="")
-        assert (Secrets({}).hide(link).value == link.value) == shown

@@ -8,7 +8,7 @@ import pytest
 from hierdebug_core import HierdebugError, Session, Settings, debug
 from hierdebug_core._evidence.secrets import Secrets
 from hierdebug_core._export.derived_tests import derive_tests
-from hierdebug_core._results import Disagreement, Stopped
+from hierdebug_core._results import Disagreement, Link, Step, Stopped
 from hierdebug_core._session import run as run_module
 from hierdebug_core._settings import workspace_settings
 from tests.core.assist.scripted import ScriptedModel
@@ -66,6 +66,7 @@ PROJECT = {
             for text in (
                 "f(max_tokens=5, token=None)",
                 "bad token: 3",
+                "push(token='SELECT')",
                 "`f(secret=key)`",
                 "zq82-north",
             )
@@ -78,6 +79,43 @@ def test_text(text, shown):
     assert secrets.hide(Stopped(action="command", subject=text)).subject == shown
     told = secrets.hide(Disagreement(call=text, with_fix=text, with_alternative=text))
     assert set(vars(told).values()) == {shown}
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "is_shown"),
+    [
+        ("token", "<Keyword 'SELECT'>", True),
+        ("token", "<Parenthesis '(a, b1...' at 0x7f>", True),
+        ("closing_token", "Name(text='order_items.table1')", True),
+        ("openToken", "'('", True),
+        ("token", "'sqrt'", True),
+        ("token", "'3.14'", True),
+        ("token", "'select total_2 from t'", True),
+        ("token", "'hunter2'", False),
+        ("token", "b'sk_live_abcdef'", False),
+        ("token", "'mysecret'", False),
+        ("token", "'Bearer abc'", False),
+        ("token", "'492817'", False),
+        ("prev_token", "Token('gh_1a2b3c4d')", False),
+        ("api_token", "Key('abcd')", False),
+        ("password_token", "'word'", False),
+    ],
+)
+def test_a_parser_s_token_can_be_read_and_a_credential_can_not(name, value, is_shown):
+    step = Secrets({}).hide(Step(file="a.py", line=1, values={name: value}))
+    assert ("<hidden>" not in step.values[name]) == is_shown
+
+
+@pytest.mark.parametrize(
+    ("name", "is_shown"),
+    [
+        ("join(token.text for token in row)", True),
+        ("token.strip()", False),
+    ],
+)
+def test_a_value_that_is_made_from_a_token(name, is_shown):
+    link = Link(file="a.py", line=1, function="f", name=name, value="'a1b2c3d4'", reason="")
+    assert (Secrets({}).hide(link).value == link.value) == is_shown
 
 
 def test_only_the_user_can_turn_it_off(make_project):
