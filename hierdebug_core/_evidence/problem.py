@@ -63,6 +63,10 @@ class Problem:
             roots=[question.target] if question.target else [],
         )
 
+    def can_swap(self, edited: Sequence[Function]) -> bool:
+        """Whether an edit that keeps to these bodies can be run without a new import."""
+        return bool(edited) and self.ran_on_import.isdisjoint(each.key for each in edited)
+
     @property
     def target(self) -> Function | None:
         return self.question.target

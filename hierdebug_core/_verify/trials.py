@@ -100,9 +100,7 @@ class Trials:
         tests = sorted(reaching or passing, key=lambda t: baseline.in_suite[t].seconds)
         kept = _within(baseline, tests, _PASSING_SECONDS_WHILE_WAITING)
         orders = [_orders(baseline, kept, problem.failing)]
-        keys = [each.key for each in draft.functions]
-        is_swappable = keys and problem.ran_on_import.isdisjoint(keys)
-        for needs_import in (False, True) if is_swappable else (True,):
+        for needs_import in (False, True) if problem.can_swap(draft.functions) else (True,):
             candidate = Candidate(draft=draft, needs_import=needs_import)
             (result,) = self._run(baseline, ORIGINAL, [candidate], orders)
             if isinstance(trial := self._read(problem, problem.failing, result), Trial):

@@ -78,10 +78,6 @@ class Experiments:
             size = max(size // 2, len(parts) < count)
         return parts
 
-    def _is_swappable(self, edit: Patch) -> bool:
-        keys = [each.key for each in edited_bodies(edit)]
-        return bool(keys) and self._evidence.problem.ran_on_import.isdisjoint(keys)
-
     def _passing(self, parts: Sequence[Part], tests: Sequence[str]) -> set[str]:
         pieces = [piece for part in parts for piece in part]
         key = frozenset(pieces), frozenset(tests)
@@ -95,7 +91,8 @@ class Experiments:
             return set()
         base, orders = self._evidence.version, [*map(self._baseline.order, tests)]
         patch = base.patch.then(*edit)
-        for imported in (base.imported, patch) if self._is_swappable(edit) else (patch,):
+        can_swap = self._evidence.problem.can_swap(edited_bodies(edit))
+        for imported in (base.imported, patch) if can_swap else (patch,):
             result = self._runner.run_tests(
                 orders, Version(patch, imported), self._baseline.guarded
             )

@@ -134,7 +134,7 @@ class _Hunt:
     def _may_matter(self, piece: Piece) -> bool:
         """All but the inside of a function that neither the failing tests nor an import ran."""
         function = function_at(piece.source, piece.line)
-        if function is None or function.key in self._evidence.problem.ran_on_import:
+        if function is None or not self._evidence.problem.can_swap([function]):
             return True
         ran = self._ran.get(piece.source.path, set())
         if not ran.isdisjoint(range(function.first_line, function.last_line + 1)):

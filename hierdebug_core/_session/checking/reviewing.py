@@ -84,9 +84,7 @@ def _opinion(
     problem = _problem(run, inquiry, mended, reaching, functions)
     gatherer = Gatherer(inquiry.runner, inquiry.recorder, History(run.workspace), lambda all: all)
     evidence = gatherer.of_original(problem)
-    keys = [each.key for each in edited_bodies(patch)]
-    is_swappable = keys and problem.ran_on_import.isdisjoint(keys)
-    version = Version(patch) if is_swappable else Version(patch, patch)
+    version = Version(patch) if problem.can_swap(edited_bodies(patch)) else Version(patch, patch)
     seeds = _seeds(inquiry, evidence, functions, patch)
     runner, baseline = inquiry.runner, problem.baseline
     behaviour = behaviour_on(runner, run.secrets, baseline, seeds, version, edit.after)
