@@ -17,6 +17,8 @@ INSTALL_RUNTIME = "Run `hierdebug model install-runtime`."
 
 _AZURE_HOSTS = (".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azure.com")
 _GEMINI_HOST = "generativelanguage.googleapis.com"
+# The extension's relay to one of the editor's own models: see its loopback.ts.
+_LENT_BY_VSCODE = re.compile(r"/vscode/\w+/v1")
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,8 @@ class ModelChoice:
         """Whether using it sends code to another computer."""
         # A local Ollama passes these on to its makers' service.
         is_relayed = (self.served_name or "").lower().endswith((":cloud", "-cloud"))
-        return self.url is not None and (is_relayed or not self.is_loopback)
+        is_lent = bool(_LENT_BY_VSCODE.fullmatch(urlsplit(self.url or "").path))
+        return self.url is not None and (is_relayed or is_lent or not self.is_loopback)
 
     @property
     def is_loopback(self) -> bool:

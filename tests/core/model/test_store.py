@@ -135,9 +135,10 @@ def test_a_bad_setting_is_a_clear_error(setting, slug):
         ("http://[::1]:1", False),
         ("https://localhost.example.invalid/v1", True),
         ("http://192.0.2.1", True),
+        ("http://127.0.0.1:1/vscode/0f3a/v1", True),
     ],
 )
-def test_only_loopback_is_not_remote(url, is_remote):
+def test_only_loopback_that_relays_nothing_is_not_remote(url, is_remote):
     chosen = choose_model(f"{url}#a:7b")
     assert (chosen.is_remote, chosen.served_name) == (is_remote, "a:7b")
     assert chosen.url.endswith("/v1")
