@@ -215,8 +215,11 @@ def caveats(verified: Verified) -> str:
         relative = verified.problem.workspace.relative
         places = [f"{relative(path)}:{line}" for path, line in verified.unrun]
         said.append(f"The mended tests do not run the part of the edit at {_listed(places)}.")
-    if seen.other_failing:
-        said.append(f"With the edit, pytest would fail {_listed(seen.other_failing)}.")
+    if old := [test for test in seen.other_failing if test not in verified.newly_failing]:
+        said.append(f"Failing with or without the edit: {_listed(old)}.")
+    if verified.newly_failing:
+        new = _listed(verified.newly_failing)
+        said.append(f"Failing with the edit, and new, skipped or xfailed without it: {new}.")
     if seen.unknown:
         said.append(f"Left out as flaky or unfinished even without it: {_listed(seen.unknown)}.")
     for test in verified.problem.baseline.unsteady[:1]:

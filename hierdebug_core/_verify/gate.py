@@ -44,6 +44,8 @@ class Verified:
     """Failing tests that were not in the sample, that have to be fixed and that still fail."""
     hung: Sequence[TestReport]
     """Those of the mended tests that did not finish without the edit."""
+    newly_failing: Sequence[str]
+    """Those of `other_failing` that did not fail before, such as new cases and strict `xfail`s."""
     unrun: Sequence[Place] = ()
     """Parts of the edit that the mended tests do not run."""
 
@@ -206,9 +208,9 @@ class Gate:
             unknown=(*unknown, *self._flaky),
             deselected=before.suite.deselected,
         )
-        return Verified(
-            problem, patch, verification, new_goals, [hung[t] for t in mended if t in hung]
-        )
+        freed = [hung[test] for test in mended if test in hung]
+        newly_failing = [test for test in verification.other_failing if test not in failed]
+        return Verified(problem, patch, verification, new_goals, freed, newly_failing)
 
     def _take_turns(self, problem: Problem, version: Version, fixed: Sequence[str]) -> Flaky | None:
         baseline, started = problem.baseline, self._clock.now()

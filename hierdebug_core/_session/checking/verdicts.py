@@ -212,7 +212,7 @@ def _caveats(
     if removed := seen.tests("removed"):
         yield f"It removes or skips {name_tests(removed)}, which would pass."
     if not slug and found.other_failing:
-        yield f"With the edit, pytest would still fail {_listed(found.other_failing)}."
+        yield f"Failing with or without the edit: {_listed(found.other_failing)}."
     if unrun:
         yield _of_unrun(unrun, reach)
     if found.unknown and slug != "flaky-test":

@@ -99,7 +99,7 @@ def test_a_new_test_counts_as_mended_if_it_fails_on_the_old_code(check):
         "test_nothing": "added",
     }
     assert outcome.status == "fixed"
-    assert "would still fail test_shop.py::test_discount" in outcome.message
+    assert "with or without the edit: test_shop.py::test_discount" in outcome.message
 
 
 def test_tests_that_are_bent_skipped_or_deleted_mend_nothing(check):

@@ -127,7 +127,8 @@ def test_the_message_names_what_would_fail_and_counts_what_was_not_run(make_proj
     root = make_project({"gaps.py": GAP, "test_gaps.py": TEST + more})
     outcome = run(root, pytest_args=["-k", "not left_out"])
     assert (outcome.status, changed_lines(outcome)) == ("fixed", ["return a - b"])
-    assert "fail test_gaps.py::test_unrelated, test_gaps.py::test_known." in outcome.message
+    assert "with or without the edit: test_gaps.py::test_unrelated." in outcome.message
+    assert "xfailed without it: test_gaps.py::test_known." in outcome.message
     assert "1 test was deselected" in outcome.message
 
 
