@@ -35,13 +35,14 @@ _TURNS_OF_A_CHECK = (
 
 
 def brief_json(
-    outcome: Outcome, *, applied: bool = False, most_bytes: int = MOST_BYTES
+    outcome: Outcome, *, applied: bool = False, most_bytes: int = MOST_BYTES, diff: str | None = None
 ) -> dict[str, Any]:
     """`json.dumps` makes at most `most_bytes` of it. `left_out` counts what there was no room for.
 
-    The diff is whole or left out, since a part of one could still be applied.
+    The diff is whole or left out, since a part of one could still be applied. One that is given
+    takes the place of the outcome's.
     """
-    diff, confidence = outcome.diff, outcome.confidence
+    diff, confidence = outcome.diff if diff is None else diff, outcome.confidence
     whole: dict[str, list[Any]] = {
         "failing": [asdict(test) for test in outcome.failing],
         "suspects": [asdict(suspect) for suspect in outcome.suspects],

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hierdebug_core import HierdebugError, Outcome
+from hierdebug_core._surface.agents import Secrets
 from hierdebug_core._surface.results import MOST_BYTES, brief_json, json_size, with_short_texts
 
 Json = dict[str, Any]
@@ -19,6 +20,7 @@ _TEXT_BYTES = (1000, 200, 40)
 # Even if each character takes 12 bytes in JSON, a piece fits a reply.
 _PIECE = 400
 _FOR_COUNTS = 200
+_MASKED = "Where a diff reads <hidden>, the file has a secret. Edit the file, and keep that as it is."
 
 
 @dataclass(frozen=True)
@@ -75,24 +77,26 @@ class Answer:
         return [f"{hint} Other parts: {listed}." if others else hint]
 
 
-def of_outcome(outcome: Outcome, hints: Sequence[str] = ()) -> Answer:
+def of_outcome(outcome: Outcome, secrets: Secrets, hints: Sequence[str] = ()) -> Answer:
     """The brief JSON, as the command line prints it."""
     whole = outcome.to_json()
     lists = ("why", "suspects", "failing", "changed_calls", "stopped")
     alternatives = (f"# Alternative {n}\n{each}" for n, each in enumerate(whole["alternatives"], 1))
+    (diff, others), notes = _without_secrets([whole["diff"], "".join(alternatives)], secrets)
     parts = {
-        "diff": _pieces(whole["diff"]),
+        "diff": _pieces(diff),
         **{name: whole.get("check", {}).get(name, ()) for name in ("changed_tests", "unrun")},
         **{name: whole[name] for name in lists},
         "reasons": outcome.confidence.reasons if outcome.confidence else (),
-        "alternatives": _pieces("".join(alternatives)),
+        "alternatives": _pieces(others),
     }
-    return Answer(brief_json(outcome, most_bytes=ROOM), parts, hints)
+    return Answer(brief_json(outcome, most_bytes=ROOM, diff=diff), parts, [*notes, *hints])
 
 
 def of_lists(
     texts: Mapping[str, str],
     lists: Mapping[str, Sequence[Any]],
+    secrets: Secrets,
     *,
     diff: str | None = None,
     hints: Sequence[str] = (),
@@ -101,6 +105,8 @@ def of_lists(
     fields: Json = {"format_version": 1, **with_short_texts(dict(texts), _MESSAGE_BYTES)}
     left_out, parts = {}, dict(lists)
     if diff is not None:
+        (diff,), notes = _without_secrets([diff], secrets)
+        hints = [*notes, *hints]
         # A part of a diff could still be applied.
         fields["diff"] = diff if json_size(diff) <= _DIFF_BYTES else ""
         left_out["diff_lines"] = 0 if fields["diff"] else diff.count("\n")
@@ -110,6 +116,12 @@ def of_lists(
         fields[name] = _first(items, room)
         left_out[name] = len(items) - len(fields[name])
     return Answer({**fields, "left_out": left_out}, parts, hints)
+
+
+def _without_secrets(diffs: list[str], secrets: Secrets) -> tuple[list[str], list[str]]:
+    """The diffs, and a hint if they no longer apply as they stand."""
+    hidden = [*map(secrets.hide_in_code, diffs)]
+    return hidden, [_MASKED] * (hidden != diffs)
 
 
 def _first(items: Sequence[Any], room: int, *, may_cut: bool = True) -> list[Any]:

@@ -52,9 +52,9 @@ class Turn:
             raise
 
     def brief(self, request: Request) -> Answer:
-        outcome = self.debug(request)
-        answer = of_outcome(outcome, [*_about(request, outcome), *hints.after_outcome(outcome)])
-        return values.with_code(answer, outcome, self.project.secrets())
+        outcome, secrets = self.debug(request), self.project.secrets()
+        advice = [*_about(request, outcome), *hints.after_outcome(outcome)]
+        return values.with_code(of_outcome(outcome, secrets, advice), outcome, secrets)
 
 
 class Tool(BaseModel):
@@ -100,7 +100,8 @@ class Values(Question):
             outcome = turn.debug(project.request("why", value=self.expression, **arguments))
             texts = {"status": outcome.status, "message": outcome.message, "slug": outcome.slug}
             hint = "To see where it came from, call why with the same arguments."
-            return of_lists(texts | {"value": outcome.why[0].value}, {}, hints=[hint])
+            texts["value"] = outcome.why[0].value
+            return of_lists(texts, {}, project.secrets(), hints=[hint])
         request = project.request("trace", **arguments)
         function = resolve_target(project.workspace(), self.target)
         outcome = turn.debug(request)
@@ -156,7 +157,7 @@ class TryPatch(Question):
             "now_passing": trial.now_passing,
         }
         texts, diff = {"result": trial.result, "message": trial.message}, patch.diff(workspace.root)
-        return of_lists(texts, lists, diff=diff, hints=[*hints.after_trial(trial)])
+        return of_lists(texts, lists, project.secrets(), diff=diff, hints=[*hints.after_trial(trial)])
 
 
 class Check(Question):
@@ -178,7 +179,7 @@ class Check(Question):
         if self.diff is None and outcome.check:
             # A file that git does not know yet, such as `.env`, may be full of secrets.
             outcome = replace(outcome, check=replace(outcome.check, diff=""))
-        return of_outcome(outcome, [*hints.about_limits(outcome)])
+        return of_outcome(outcome, turn.project.secrets(), [*hints.about_limits(outcome)])
 
 
 class Fix(Question):

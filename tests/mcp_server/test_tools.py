@@ -88,6 +88,7 @@ async def test_the_session_stays_warm_until_a_file_changes(make_project):
 async def test_an_agent_gets_no_consent_no_model_and_no_secret(make_project, tmp_path):
     secret, outside = "s3cr3t-0f-the-t3st", tmp_path / "outside.txt"
     calc = CALC.replace("total = 0", "total = 0; key = __import__('os').environ['SHOP_TOKEN']")
+    calc += f"PASSWORD = {(written := 'wr1tten-in-the-c0de')!r}\n"
     root = make_project({**ONE_BUG, "calc.py": calc, "../test_other.py": TEST_CALC})
     write = f"open({str(outside)!r}, 'w').write('x')"
     async with agent_in(root, env={"SHOP_TOKEN": secret}) as agent:
@@ -109,11 +110,15 @@ async def test_an_agent_gets_no_consent_no_model_and_no_secret(make_project, tmp
         assert "<hidden>" in value["value"]
         stopped = await agent.call("try_patch", diff=diff_to(f"+ number * {write}"))
         assert stopped["result"] == "stopped"
-        assert "Only the user can give --allow-write" in stopped["next"][0]
+        assert "Only the user can give --allow-write" in stopped["next"][-1]
         assert (await agent.call("check", diff=NEW_FILE.replace("pass", write)))["status"] == (
             "not_fixed"
         )
         assert secret not in json.dumps([seen, value, stopped, agent.progress])
+        for reply in (stopped, await agent.call("fix")):
+            assert " PASSWORD = '<hidden>'\n" in reply["diff"]
+            assert any("Edit the file" in hint for hint in reply["next"])
+            assert written not in json.dumps([reply, await agent.whole(reply, "diff")])
 
         assert "guard" in (await agent.call("why", target="calc.py:5", expression=write))["message"]
         assert (await agent.call("explain", call=f"add_up([{write}])"))["slug"] == "bad-call"
