@@ -28,7 +28,8 @@ class Request:
     """`extract` gives the decomposition as a refactoring: `fixed` if it passed the gate.
     `guide` is `why` with the calls that a `Guide` asks about."""
     target: str | None = None
-    """`path.py::Class.method` or `path.py:LINE`. Naming a test debugs that test."""
+    """`path.py::Class.method` or `path.py:LINE`. Naming a test debugs that test. For `fix`, `why`
+    and `guide`, so does naming a folder, file or class of tests, or one case."""
     tests: tuple[str, ...] = ()
     """pytest node ids. Only these then have to be fixed."""
     expect: tuple[str, ...] = ()

@@ -8,7 +8,7 @@ from typing import Literal
 
 from hierdebug_core import HierdebugError, Request, Session, Settings
 from hierdebug_core._surface.agents import Secrets, UntrustedRequest, only_looks, snapshot_of
-from hierdebug_core._surface.source import Workspace, resolve_target
+from hierdebug_core._surface.source import Workspace, names_tests, resolve_target
 from hierdebug_core._surface.startup import with_project_settings
 
 _NO_MODEL = Settings(model="none", method="hierarchical")
@@ -57,7 +57,7 @@ class Project:
         uses_model: bool = False,
     ) -> Request:
         workspace = self.workspace()
-        if target:
+        if target and not names_tests(workspace, target):
             # The session would refuse it too, but only by ending its warm worker.
             resolve_target(workspace, target)
         for test in tests:

@@ -26,7 +26,7 @@ _TARGET = "path.py::Class.method or path.py:LINE."
 Target = Annotated[str, Argument(metavar="TARGET", help=_TARGET)]
 OptionalTarget = Annotated[
     str | None,
-    Argument(metavar="TARGET", help=f"{_TARGET} Without one, start from the failing tests."),
+    Argument(metavar="TARGET", help=f"{_TARGET} Or tests, as for pytest. By default, all of them."),
 ]
 Tests = Annotated[
     list[str] | None, Option("--test", metavar="NODEID", help="Use this test. Repeatable.")

@@ -89,14 +89,15 @@ class Guide:
         if culprit is None or not self._judged:
             return request
         path = self.outcome.root / culprit.file
-        chosen = request.folder / _AFTER_FILE.sub("", request.target or "")
+        chosen = (request.folder / _AFTER_FILE.sub("", request.target or "")).resolve()
         # These are evaluated in the target's module, so the target has to stay in it.
-        if (request.expect or request.call) and chosen.resolve() != path.resolve():
+        if (request.expect or request.call) and chosen != path.resolve():
             return request
-        tests, file = request.tests, self.outcome.calls[0].case.test.partition("::")[0]
-        if not tests and chosen.as_posix().endswith(f"/{file}"):
-            # The target was a test, which said what has to be fixed.
-            tests = tuple(test.id for test in self.outcome.failing if test.id.startswith(file))
+        tests = request.tests
+        if request.target and not tests:
+            # If the target named tests, it said what has to be fixed.
+            files = {t.id: self.outcome.root / t.id.partition("::")[0] for t in self.outcome.failing}
+            tests = tuple(test for test, file in files.items() if file.resolve().is_relative_to(chosen))
         return replace(request, target=f"{path}:{culprit.line}", tests=tests)
 
     @property

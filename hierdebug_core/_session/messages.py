@@ -162,8 +162,9 @@ def check_runnable(problem: Problem, python: str) -> None:
         )
     if not suite.tests:
         raise HierdebugError(
-            f"pytest found no tests in {problem.workspace.root}. Write a failing one, or say what "
-            'should hold, as in --expect "f(3) == 6". --call and --script need no test either.',
+            f"pytest found no tests in {problem.workspace.root}. Name their file with --test, "
+            'write a failing one, or say what should hold, as in --expect "f(3) == 6". '
+            "--call and --script need no test either.",
             slug="no-tests",
         )
 

@@ -13,6 +13,7 @@ from hierdebug_core._model.interface import Limits, Model
 from hierdebug_core._request import Request
 from hierdebug_core._results import Outcome
 from hierdebug_core._settings import Settings, workspace_settings
+from hierdebug_core._source.target import names_tests
 from hierdebug_core._source.workspace import Workspace
 
 _SECONDS, _SECONDS_WITH_MODEL = 60.0, 300.0
@@ -38,6 +39,8 @@ class Run:
     ) -> "Run":
         cancellation = cancellation or Cancellation()
         workspace = Workspace(request.folder, request.buffers)
+        if _is_about_failures(request) and names_tests(workspace, target := request.target or ""):
+            request = replace(request, target=None, tests=(*request.tests, target))
         settings = request.settings.over(workspace_settings(workspace.root))
         choice = agreed_model(workspace, request.settings, settings)
         is_local = choice is not None and not choice.is_remote
@@ -99,6 +102,11 @@ class Run:
             how = "stopped early" if stats.output_tokens and not is_mute else "could not help"
             outcome = replace(outcome, message=f"{outcome.message} The model {how}: {why}")
         return replace(outcome, stats=stats)
+
+
+def _is_about_failures(request: Request) -> bool:
+    """Other questions need the one function in which to look or to evaluate."""
+    return request.action in ("fix", "why", "guide") and not (request.value or request.expect)
 
 
 def agreed_model(workspace: Workspace, given: Settings, settings: Settings) -> ModelChoice | None:

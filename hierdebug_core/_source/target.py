@@ -1,6 +1,7 @@
 """Turns `path.py::Class.method` or `path.py:LINE` into a function."""
 
 import difflib
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 from hierdebug_core._errors import HierdebugError
 from hierdebug_core._source.functions import Function, function_at, functions_in
 from hierdebug_core._source.text import SourceFile
-from hierdebug_core._source.workspace import Workspace
+from hierdebug_core._source.workspace import TEST_FOLDERS, Workspace
 
 # The path is whatever comes before the last colon, so a drive letter stays part of it.
 _WITH_LINE = re.compile(r"(?P<path>.+?):(?P<line>[0-9]{1,9})(?::[0-9]+)?", re.DOTALL)
@@ -28,6 +29,19 @@ def resolve_target(workspace: Workspace, target: str) -> Function:
         "or path.py:LINE.",
         slug="bad-target",
     )
+
+
+def names_tests(workspace: Workspace, target: str) -> bool:
+    """Whether it is what pytest takes and no one function: a folder, file, class or case."""
+    file, _, name = target.partition("::")
+    path = workspace.folder / file
+    if not (file and os.path.exists(path)):
+        return False
+    inside = path.resolve() / "any.py" if path.is_dir() else path.resolve()
+    if not (workspace.owns(inside) and (workspace.is_test(inside) or path.stem in TEST_FOLDERS)):
+        return False
+    is_class = name.rpartition("::")[2][:1].isupper() and "." not in name
+    return not name or is_class or "[" in name
 
 
 def line_in(target: str) -> int | None:

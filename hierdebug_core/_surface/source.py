@@ -11,6 +11,7 @@ from hierdebug_core._source.patch import FileChange as FileChange
 from hierdebug_core._source.patch import Patch as Patch
 from hierdebug_core._source.patch import Replacement as Replacement
 from hierdebug_core._source.target import line_in as line_in
+from hierdebug_core._source.target import names_tests as names_tests
 from hierdebug_core._source.target import resolve_target as resolve_target
 from hierdebug_core._source.text import SourceFile as SourceFile
 from hierdebug_core._source.text import split_lines as split_lines

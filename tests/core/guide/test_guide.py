@@ -98,6 +98,7 @@ def test_the_conclusion_claims_no_more_than_the_answers_show():
         ({}, "/p/a.py:2", ()),
         ({"target": "b.py::g", "tests": ("t.py::t",)}, "/p/a.py:2", ("t.py::t",)),
         ({"target": TEST}, "/p/a.py:2", (TEST,)),
+        ({"target": "tests"}, "/p/a.py:2", (TEST,)),
         ({"target": "tests/test_a.py:4"}, "/p/a.py:2", (TEST,)),
         ({"target": "a.py:1", "expect": ("f1(1)",)}, "/p/a.py:2", ()),
         # The expectation has to be evaluated among the names of b.py.

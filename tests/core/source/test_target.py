@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from hierdebug_core._errors import HierdebugError
-from hierdebug_core._source.target import resolve_target
+from hierdebug_core._source.target import names_tests, resolve_target
 from hierdebug_core._source.workspace import Workspace
 
 MODULE = """
@@ -122,3 +122,13 @@ def test_any_text_gives_a_function_or_our_error(root, target):
         assert resolve_target(Workspace(root), target).source.path.name == "cart.py"
     except HierdebugError as error:
         assert error.slug
+
+
+def test_what_pytest_takes_can_stand_in_place_of_a_function(make_project):
+    files = ("shop/cart.py", "tests/unit/test_cart.py", "test.py", "../test_other.py")
+    workspace = Workspace(make_project(dict.fromkeys(files, "")))
+    file = "tests/unit/test_cart.py"
+    tests = ["tests", "tests/unit/", "test.py", file, f"{file}::TestCart", f"{file}::test_a[1.5]"]
+    others = ["", "shop", "shop/cart.py", "shop/cart.py::Cart", "../test_other.py", "\0", "tests/x"]
+    others += [f"{file}:3", f"{file}::test_a", f"{file}::TestCart.test_a"]
+    assert [each for each in (*tests, *others) if names_tests(workspace, each)] == tests
