@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 from hierdebug_core import Cancellation, HierdebugError, Outcome, Request, Settings
 from hierdebug_core._surface.source import Patch
 from realcode_bench._bugs.judge import suite_passes
+from realcode_bench._report.ranks import rank_of_fault
 from realcode_bench._runs.environments import create_environment, libraries
 from realcode_bench._runs.processes import temporary_folder
 from realcode_bench._runs.records import RelativePath, Requirement, Sha256, Word, sha256_of
@@ -72,10 +73,7 @@ class RealBug(BaseModel):
             return all(suite_passes(copy, arguments, python, cancellation) for arguments in runs)
 
     def fault_rank(self, outcome: Outcome) -> int | None:
-        for rank, suspect in enumerate(outcome.suspects, 1):
-            if suspect.file == self.file and suspect.line in self.fault_lines:
-                return rank
-        return None
+        return rank_of_fault(outcome.suspects, self.file, self.fault_lines)
 
     @property
     def _archive(self) -> Path:

@@ -14,6 +14,7 @@ from realcode_bench._corpus.hiding import Span, cut
 from realcode_bench._corpus.judge import Judge
 from realcode_bench._corpus.suite import Runner, Suite
 from realcode_bench._corpus.undoing import undo
+from realcode_bench._report.ranks import rank_of_fault
 from realcode_bench._runs.environments import libraries
 from realcode_bench._runs.errors import bad_data
 from realcode_bench._runs.records import RelativePath, Word
@@ -70,10 +71,7 @@ class Bug(BaseModel):
         return judge.is_right(judge.faulty | edited)
 
     def fault_rank(self, outcome: Outcome) -> int | None:
-        for rank, suspect in enumerate(outcome.suspects, 1):
-            if suspect.file == self.file and suspect.line in self.fault_lines:
-                return rank
-        return None
+        return rank_of_fault(outcome.suspects, self.file, self.fault_lines)
 
     def versions(self, cancellation: Cancellation) -> tuple[Files, Files]:
         """The faulty files, and upstream's."""
