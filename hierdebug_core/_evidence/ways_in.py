@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from hierdebug_core._phrases import first_of
 from hierdebug_core._errors import HierdebugError
 from hierdebug_core._protocol.requests import CALL, SCRIPT, CallTest, Home, ScriptTest
 from hierdebug_core._source.functions import Function
@@ -16,7 +17,6 @@ from hierdebug_core._source.workspace import Workspace
 # What these hold is seldom the function that is meant, and often a copy of it.
 _SIDE_FOLDERS = frozenset({"build", "dist", "doc", "docs", "examples", "benchmarks", "scripts"})
 _PYTHON = re.compile(r"(python|pypy)[\d.]*(\.exe)?")
-_MOST_LISTED = 5
 
 
 def call_test(text: str, workspace: Workspace, target: Function | None) -> CallTest:
@@ -142,10 +142,9 @@ def _main(paths: Sequence[Path], workspace: Workspace) -> Sequence[Path]:
 
 def _ambiguous(homes: Sequence[Home], workspace: Workspace) -> HierdebugError:
     name, files = homes[0].name, [workspace.relative(Path(home.file)) for home in homes]
-    more = f" and {len(files) - _MOST_LISTED} more" if len(files) > _MOST_LISTED else ""
     function = "FUNCTION" if homes[0].is_module else name
     return HierdebugError(
-        f"{name} could come from any of {', '.join(files[:_MOST_LISTED])}{more}. Name the one "
+        f"{name} could come from any of {first_of(files)}. Name the one "
         f"that you mean as the target, as in {files[0]}::{function}.",
         slug="ambiguous-target",
     )

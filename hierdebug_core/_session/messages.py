@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from shlex import quote
 
+from hierdebug_core._phrases import first_of
 from hierdebug_core._errors import HierdebugError
 from hierdebug_core._evidence.leaks import Leak
 from hierdebug_core._evidence.problem import Problem
@@ -204,11 +205,6 @@ def _of_given(problem: Problem) -> str:
     else:
         said.append("If what it does is wrong, have it assert what is right.")
     return " ".join(said)
-
-
-def first_of(names: Sequence[str], most: int) -> str:
-    more = len(names) - most
-    return ", ".join(names[:most]) + (f" and {more} more" if more > 0 else "")
 
 
 def name_tests(tests: Sequence[str]) -> str:

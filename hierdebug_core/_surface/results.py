@@ -4,7 +4,6 @@ from hierdebug_core._brief import MOST_BYTES as MOST_BYTES
 from hierdebug_core._brief import brief_json as brief_json
 from hierdebug_core._brief import json_size as json_size
 from hierdebug_core._brief import with_short_texts as with_short_texts
-from hierdebug_core._phrases import NODE_STATES as NODE_STATES
 from hierdebug_core._phrases import ORIGINS as ORIGINS
 from hierdebug_core._phrases import SIMULATED as SIMULATED
 from hierdebug_core._phrases import TEST_CHANGES as TEST_CHANGES
@@ -12,11 +11,9 @@ from hierdebug_core._phrases import count as count
 from hierdebug_core._phrases import describe_case as describe_case
 from hierdebug_core._phrases import describe_changed_call as describe_changed_call
 from hierdebug_core._phrases import describe_crash as describe_crash
-from hierdebug_core._phrases import describe_disagreement as describe_disagreement
 from hierdebug_core._phrases import describe_edited_file as describe_edited_file
 from hierdebug_core._phrases import describe_extent as describe_extent
 from hierdebug_core._phrases import describe_folded as describe_folded
-from hierdebug_core._phrases import describe_lines as describe_lines
 from hierdebug_core._phrases import describe_link as describe_link
 from hierdebug_core._phrases import describe_state as describe_state
 from hierdebug_core._phrases import describe_stopped as describe_stopped
@@ -29,8 +26,6 @@ from hierdebug_core._phrases import shown_status as shown_status
 from hierdebug_core._phrases import signature as signature
 from hierdebug_core._phrases import telling_cases as telling_cases
 from hierdebug_core._results import Case as Case
-from hierdebug_core._results import Check as Check
-from hierdebug_core._results import Confidence as Confidence
 from hierdebug_core._results import Link as Link
 from hierdebug_core._results import Node as Node
 from hierdebug_core._results import Stats as Stats

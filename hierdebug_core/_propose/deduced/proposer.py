@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence, Set
 from functools import partial
 from pathlib import Path
 
+from hierdebug_core._phrases import first_of
 from hierdebug_core._budget import Budget
 from hierdebug_core._evidence.evidence import Evidence
 from hierdebug_core._evidence.history import Change, History
@@ -26,7 +27,7 @@ from hierdebug_core._verify.candidate import edited_bodies
 CONFIDENT = 0.5
 _WORTH_A_TRY = 0.05
 _FIRST = 10.0
-_MOST_FAILURES, _MOST_LISTED = 4, 5
+_MOST_FAILURES = 4
 
 
 class DeducingProposer(Proposer):
@@ -121,10 +122,10 @@ def _proposal(project: Project, answer: Answer, failing: Place) -> Proposal | No
         notes.append(f"In {answer.change}, {answer.cause}. The edit carries that through.")
     if not undone and answer.change and (tests := project.tests_using(answer.old_name)):
         notes.append(
-            f"`{answer.old_name}` is still used in {listed(tests)}, which may be outdated."
+            f"`{answer.old_name}` is still used in {first_of(tests)}, which may be outdated."
         )
     if unsure := list(dict.fromkeys(answer.edits.unsure)):
-        notes.append(f"Check {listed(unsure)}: the name is used there on a value of unknown type.")
+        notes.append(f"Check {first_of(unsure)}: the name is used there on a value of unknown type.")
     return Proposal(
         edits={change.before: change.replacements for change in patch},
         place=failing if patch.change_to(failing.path) else places[0],
@@ -149,8 +150,3 @@ def _undone_by(project: Project, patch: Patch) -> Change | None:
         for each in patch
     )
     return next((change for change in first if all(change in each for each in others)), None)
-
-
-def listed(places: Sequence[str]) -> str:
-    more = len(places) - _MOST_LISTED
-    return ", ".join(places[:_MOST_LISTED]) + (f" and {more} more" if more > 0 else "")

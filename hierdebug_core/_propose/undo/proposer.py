@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from hierdebug_core._phrases import first_of
 from hierdebug_core._budget import Budget
 from hierdebug_core._events import Say
 from hierdebug_core._evidence.evidence import Evidence
 from hierdebug_core._evidence.history import Change, History
 from hierdebug_core._evidence.suspicion import Clue
 from hierdebug_core._propose.deduced.project import Project
-from hierdebug_core._propose.deduced.proposer import listed
 from hierdebug_core._propose.proposal import Offer, Proposal, Proposer
 from hierdebug_core._propose.undo.experiments import Experiments
 from hierdebug_core._propose.undo.intent import sign_of_intent
@@ -151,7 +151,7 @@ class _Hunt:
             for c in patch
             for h in c.hunks
         ]
-        where = listed(places)
+        where = first_of(places)
         note = f"The edit is an undo: the test passes without what {change} did at {where}."
         prior = _COMMITTED if change.commit else _UNCOMMITTED
         if sign := sign_of_intent(project, change, undone, every):

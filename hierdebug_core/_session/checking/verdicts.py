@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+from hierdebug_core._phrases import first_of
 from hierdebug_core._evidence.baseline import Baseline
 from hierdebug_core._phrases import count, describe_lines, describe_stopped
 from hierdebug_core._protocol.effects import Effect
@@ -21,7 +22,7 @@ from hierdebug_core._results import (
 )
 from hierdebug_core._runner.start_errors import StartFailed
 from hierdebug_core._session.checking.reviewing import Opinion
-from hierdebug_core._session.messages import first_of, name_tests
+from hierdebug_core._session.messages import name_tests
 from hierdebug_core._session.repair_messages import GUARD_REMEDIES
 from hierdebug_core._session.run import Run
 from hierdebug_core._source.incoming.edit import Edit, FileEdit
