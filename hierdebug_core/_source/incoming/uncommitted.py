@@ -29,7 +29,7 @@ def uncommitted_edit(workspace: Workspace) -> Edit:
         after = current_content(workspace, path)
         if before and before.startswith(b"version https://git-lfs"):
             left_out.append(path)
-        elif (before := _as_checked_out(before, after)) != after:
+        elif (before := _with_ends_of(after, before, path)) != after:
             files.append(FileEdit(path, before, after))
     if not files:
         raise HierdebugError(
@@ -67,10 +67,13 @@ def _differing(git: Git, workspace: Workspace) -> tuple[list[Path], list[Path]]:
     return sorted(paths), sorted(left_out)
 
 
-def _as_checked_out(stored: bytes | None, now: bytes | None) -> bytes | None:
-    """git may store other line ends than it checks out."""
+def _with_ends_of(now: bytes | None, stored: bytes | None, path: Path) -> bytes | None:
+    """git may store other line ends than it checks out, and an editor may save others again."""
     if stored and now and b"\r" not in stored and 0 < now.count(b"\r\n") == now.count(b"\n"):
         return stored.replace(b"\n", b"\r\n")
+    # They mean nothing to Python, but may to whatever reads another kind of file.
+    if stored and now and b"\r" not in now and path.suffix == ".py":
+        return stored.replace(b"\r\n", b"\n")
     return stored
 
 

@@ -132,6 +132,13 @@ def test_uncommitted_changes_of_every_kind(make_project):
     assert contents(root, found.before) == {**{n: FILES.get(n) for n in EDITS}, "typed.py": b"a\n"}
 
 
+def test_code_that_is_saved_with_other_line_ends_is_not_all_edited(make_project):
+    root = commit(make_project(dict.fromkeys(("a.py", "b.py", "c.csv"), b"x\r\ny\r\n")))
+    edit(root, {"a.py": b"x\nz\n", "b.py": b"x\ny\n", "c.csv": b"x\ny\n"})
+    found = uncommitted_edit(Workspace(root))
+    assert contents(root, found.before) == {"a.py": b"x\ny\n", "c.csv": b"x\r\ny\r\n"}
+
+
 def test_where_there_are_no_uncommitted_changes_to_find(make_project):
     root = make_project(FILES)
     steps = {
