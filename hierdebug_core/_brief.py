@@ -35,7 +35,11 @@ _TURNS_OF_A_CHECK = (
 
 
 def brief_json(
-    outcome: Outcome, *, applied: bool = False, most_bytes: int = MOST_BYTES, diff: str | None = None
+    outcome: Outcome,
+    *,
+    applied: bool = False,
+    most_bytes: int = MOST_BYTES,
+    diff: str | None = None,
 ) -> dict[str, Any]:
     """`json.dumps` makes at most `most_bytes` of it. `left_out` counts what there was no room for.
 

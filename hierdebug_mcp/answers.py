@@ -20,7 +20,9 @@ _TEXT_BYTES = (1000, 200, 40)
 # Even if each character takes 12 bytes in JSON, a piece fits a reply.
 _PIECE = 400
 _FOR_COUNTS = 200
-_MASKED = "Where a diff reads <hidden>, the file has a secret. Edit the file, and keep that as it is."
+_MASKED = (
+    "Where a diff reads <hidden>, the file has a secret. Edit the file, and keep that as it is."
+)
 
 
 @dataclass(frozen=True)

@@ -157,7 +157,9 @@ class TryPatch(Question):
             "now_passing": trial.now_passing,
         }
         texts, diff = {"result": trial.result, "message": trial.message}, patch.diff(workspace.root)
-        return of_lists(texts, lists, project.secrets(), diff=diff, hints=[*hints.after_trial(trial)])
+        return of_lists(
+            texts, lists, project.secrets(), diff=diff, hints=[*hints.after_trial(trial)]
+        )
 
 
 class Check(Question):

@@ -7,8 +7,8 @@ import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from hierdebug_core._phrases import first_of
 from hierdebug_core._errors import HierdebugError
+from hierdebug_core._phrases import first_of
 from hierdebug_core._protocol.requests import CALL, SCRIPT, CallTest, Home, ScriptTest
 from hierdebug_core._source.functions import Function
 from hierdebug_core._source.imports import module_of

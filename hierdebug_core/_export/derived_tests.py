@@ -13,6 +13,12 @@ from hierdebug_core._export.subject import function_of
 from hierdebug_core._results import Case, Node, Outcome
 from hierdebug_core._source.functions import Function, FunctionNode
 
+_ACCESSORS = {
+    "property": ".fget",
+    "setter": ".fset",
+    "deleter": ".fdel",
+    "cached_property": ".func",
+}
 _HEADER = '''"""Cases of {name}, derived by hierdebug.
 
 Each says where its expected value comes from. They run without the fixtures and mocks of the tests
@@ -163,14 +169,6 @@ class _Writer:
         chunks = "".join(f'    "{chunk}"\n' for chunk in textwrap.wrap(case.frozen, 76))
         set_up = f"# {phrases.printable(shown)}\nargs, kwargs = recorded(\n{chunks})\n"
         return set_up, f"{callee}(*args{'[1:]' * is_bound}, **kwargs)"
-
-
-_ACCESSORS = {
-    "property": ".fget",
-    "setter": ".fset",
-    "deleter": ".fdel",
-    "cached_property": ".func",
-}
 
 
 def _comments(case: Case) -> str:

@@ -96,8 +96,12 @@ class Guide:
         tests = request.tests
         if request.target and not tests:
             # If the target named tests, it said what has to be fixed.
-            files = {t.id: self.outcome.root / t.id.partition("::")[0] for t in self.outcome.failing}
-            tests = tuple(test for test, file in files.items() if file.resolve().is_relative_to(chosen))
+            files = {
+                t.id: self.outcome.root / t.id.partition("::")[0] for t in self.outcome.failing
+            }
+            tests = tuple(
+                test for test, file in files.items() if file.resolve().is_relative_to(chosen)
+            )
         return replace(request, target=f"{path}:{culprit.line}", tests=tests)
 
     @property

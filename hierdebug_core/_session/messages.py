@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from shlex import quote
 
-from hierdebug_core._phrases import first_of
 from hierdebug_core._errors import HierdebugError
 from hierdebug_core._evidence.leaks import Leak
 from hierdebug_core._evidence.problem import Problem

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from hierdebug_core._phrases import first_of
 from hierdebug_core._budget import Budget
 from hierdebug_core._evidence.baseline import SLOW_SECONDS
 from hierdebug_core._evidence.problem import Problem
-from hierdebug_core._phrases import count
+from hierdebug_core._phrases import count, first_of
 from hierdebug_core._protocol.requests import BOUND_CASE
 from hierdebug_core._results import Confidence, Outcome, Stopped
 from hierdebug_core._search.repair import Repair

@@ -101,11 +101,7 @@ class Function:
 
     def span(self, node: ast.expr | ast.stmt | ast.keyword | ast.arg) -> tuple[int, int]:
         """The offsets in the file of a part of `node`."""
-        assert node.end_lineno is not None and node.end_col_offset is not None
-        return (
-            self.source.offset(node.lineno, node.col_offset),
-            self.source.offset(node.end_lineno, node.end_col_offset),
-        )
+        return self.source.span(node)
 
 
 @lru_cache(maxsize=_CACHED_FILES)

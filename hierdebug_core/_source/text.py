@@ -1,5 +1,6 @@
 """A source file's text, with what it takes to write the same bytes back."""
 
+import ast
 import bisect
 import codecs
 import re
@@ -10,6 +11,8 @@ from itertools import accumulate
 from pathlib import Path
 
 from hierdebug_core._errors import HierdebugError
+
+Located = ast.expr | ast.stmt | ast.keyword | ast.arg | ast.alias
 
 MAX_FILE_BYTES = 16 * 1024 * 1024
 
@@ -94,6 +97,15 @@ class SourceFile:
     def offset(self, line: int, column_bytes: int) -> int:
         """The offset of a position as `ast` and tree-sitter give it, in UTF-8 bytes."""
         return self.line_start(line) + self.column(line, column_bytes)
+
+    def span(self, node: Located) -> tuple[int, int]:
+        """The offsets at which a node of its syntax tree starts and ends."""
+        assert node.end_lineno is not None and node.end_col_offset is not None
+        start = self.offset(node.lineno, node.col_offset)
+        return start, self.offset(node.end_lineno, node.end_col_offset)
+
+    def text_of(self, node: Located) -> str:
+        return self.text[slice(*self.span(node))]
 
     def column(self, line: int, column_bytes: int) -> int:
         """How many code points the line has before that UTF-8 byte."""

@@ -16,7 +16,7 @@ from hierdebug_core._source.text import SourceFile
 from hierdebug_core._source.workspace import Workspace
 
 # jedi keeps its parse trees in one cache for the process, and changes them in place.
-_JEDI_LOCK = threading.Lock()
+JEDI_LOCK = threading.Lock()
 # Its disk cache would otherwise show unsaved text to the user's other tools.
 jedi.settings.cache_directory = str(platformdirs.user_cache_path("hierdebug") / "jedi")
 
@@ -32,7 +32,7 @@ class Inference:
     def definitions(self, source: SourceFile, line: int, column: int) -> list[tuple[Path, int]]:
         """The file and line of each workspace function that calling the name there may run."""
         # jedi fails in many ways on odd code, and a callee that it misses costs little.
-        with _JEDI_LOCK, contextlib.suppress(Exception):
+        with JEDI_LOCK, contextlib.suppress(Exception):
             script = self._script(source)
             names = script.goto(line, column, follow_imports=True)
             if any(name.type == "param" and name.name != "cls" for name in names):

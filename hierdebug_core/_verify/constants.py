@@ -14,8 +14,7 @@ def constant_edit(draft: Draft) -> ConstantEdit | None:
     """None if the draft edits anything else, or the import uses the value."""
     (source, replacements), *others = draft.edits.items()
     for name, statement in () if others else _constants(source.text):
-        start = source.offset(statement.lineno, statement.col_offset)
-        end = source.offset(statement.end_lineno or 0, statement.end_col_offset or 0)
+        start, end = source.span(statement)
         if all(start <= each.start and each.end <= end for each in replacements):
             text = apply_replacements(source.text[start:end], replacements, base=start)
             return ConstantEdit(str(source.path), name, text)

@@ -101,7 +101,7 @@ class Planter:
             for kind, text in (*found, *self._of_place(node, parent)):
                 is_operand = isinstance(parent, ast.BinOp | ast.Attribute | ast.UnaryOp)
                 bracketed = f"({text})" if is_operand and " " in text else text
-                yield Slip(kind, *self._span(node), bracketed)
+                yield Slip(kind, *self.source.span(node), bracketed)
 
     @cached_property
     def _nodes(self) -> list[tuple[ast.AST, ast.expr | ast.stmt]]:
@@ -216,7 +216,7 @@ class Planter:
                 yield "slice", f"{text}[{choice(('1:', ':-1'))}]"
 
     def _of_statement(self, node: ast.stmt, parent: ast.AST) -> Iterator[Slip]:
-        start, end = self._span(node)
+        start, end = self.source.span(node)
         first, last = node.lineno, node.end_lineno or node.lineno
         whole = self.source.line_start(first), self.source.line_start(last + 1)
         text, lines = self.source.text[start:end], self.source.lines[first - 1 : last]
@@ -267,11 +267,6 @@ class Planter:
     def _all_but_one(self, items: Sequence[Item]) -> list[Item]:
         left_out = self.random.randrange(len(items))
         return [*items[:left_out], *items[left_out + 1 :]]
-
-    def _span(self, node: ast.expr | ast.stmt) -> tuple[int, int]:
-        offset = self.source.offset
-        end = offset(node.end_lineno or node.lineno, node.end_col_offset or 0)
-        return offset(node.lineno, node.col_offset), end
 
 
 def _is_read(node: ast.AST) -> bool:

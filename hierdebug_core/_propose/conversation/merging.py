@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from hierdebug_core._propose.conversation.files import Unusable
+from hierdebug_core._propose.deduced.module import bound_name
 from hierdebug_core._source.functions import Function, FunctionNode, functions_in
 from hierdebug_core._source.parsing import parse
 from hierdebug_core._source.text import SourceFile
@@ -146,7 +147,7 @@ class _Merge:
         node.names = [
             each
             for each in node.names
-            if _bound(each) in used and (each.asname or each.name) not in known
+            if bound_name(each) in used and (each.asname or each.name) not in known
         ]
         if not node.names:
             return
@@ -188,8 +189,12 @@ class _Merge:
 def _is_whole(old: ast.Module, new: ast.Module) -> bool:
     """Whether it has all that the file defines, and every import that it still uses."""
     imported = (alias for each in old.body if isinstance(each, _Import) for alias in each.names)
-    needed = {name for name in map(_bound, imported) if _reads(new, name) or not _reads(old, name)}
-    has = {_bound(alias) for each in new.body if isinstance(each, _Import) for alias in each.names}
+    needed = {
+        name for name in map(bound_name, imported) if _reads(new, name) or not _reads(old, name)
+    }
+    has = {
+        bound_name(alias) for each in new.body if isinstance(each, _Import) for alias in each.names
+    }
     others = [sum(_is_unnamed(node) for node in tree.body) for tree in (old, new)]
     if any(map(_is_elided, ast.walk(new))) > any(map(_is_elided, ast.walk(old))):
         return False
@@ -215,10 +220,6 @@ def _defined_by(node: ast.AST) -> list[str]:
     if isinstance(node, _Import) and not node.col_offset:
         return [alias.asname or alias.name for alias in node.names]
     return [_name(node)] if getattr(node, "col_offset", 1) == 0 else []
-
-
-def _bound(alias: ast.alias) -> str:
-    return alias.asname or alias.name.partition(".")[0]
 
 
 def _reads(tree: ast.AST, name: str) -> bool:

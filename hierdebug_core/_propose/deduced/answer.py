@@ -39,3 +39,4 @@ class Answer:
     """Where git shows the cause."""
     old_name: str = ""
     """For a rename."""
+    is_move: bool = False

@@ -9,10 +9,11 @@ from hierdebug_core._propose.deduced import likeness
 from hierdebug_core._propose.deduced.answer import Answer, Edits
 from hierdebug_core._propose.deduced.classes import Family, class_of, classes_named
 from hierdebug_core._propose.deduced.members import rename_member
-from hierdebug_core._propose.deduced.module import Def, Module, covers, last_of, parent_of
+from hierdebug_core._propose.deduced.module import Module, covers, last_of, parent_of
 from hierdebug_core._propose.deduced.project import Project
 from hierdebug_core._propose.deduced.signatures import Call, Callee, rename_keyword
 from hierdebug_core._protocol.replies import Place
+from hierdebug_core._source.functions import FunctionNode
 from hierdebug_core._source.patch import Replacement
 
 _ONLY_ONE_LEFT, _ONE_OF_SEVERAL = 0.75, 0.3
@@ -32,15 +33,10 @@ def callees_named(project: Project, qualname: str, module: Module, line: int) ->
         Callee(each, node)
         for each in project.mentioning(name, rf"\bdef +{re.escape(name)}\b")
         for known, node in each.definitions.items()
-        if isinstance(node, Def) and f".{known}".endswith(f".{qualname}")
+        if isinstance(node, FunctionNode) and f".{known}".endswith(f".{qualname}")
     ]
-    homes = {
-        each.module
-        for each in filter(
-            None,
-            (project.resolve(module.dotted(c)) for c in calls if last_of(module.dotted(c)) == name),
-        )
-    }
+    named = (dotted for dotted in map(module.dotted, calls) if last_of(dotted) == name)
+    homes = {each.module for each in map(project.resolve, named) if each}
     return [each for each in found if each.module in homes or not homes][:_MOST_CALLEES]
 
 
@@ -64,9 +60,8 @@ def unexpected_keyword(
     guesses = likeness.by_likeness(old, lacking, lambda name: not passed[name])
     if len(lacking) == 1:
         guesses = [likeness.NewName(lacking[0], _ONLY_ONE_LEFT)]
-    for name, chance, *_ in guesses or [
-        likeness.NewName(n, _ONE_OF_SEVERAL / len(lacking)) for n in lacking[:3]
-    ]:
+    blind = [likeness.NewName(name, _ONE_OF_SEVERAL / len(lacking)) for name in lacking[:3]]
+    for name, chance, *_ in guesses or blind:
         edits = Edits()
         rename_keyword(project, callee, old, name, edits, place)
         if place != places[0] and project.workspace.is_editable(module.path):
@@ -91,9 +86,8 @@ def changed_signature(
         ):
             continue
         names = _new_names(old, new)
-        is_shifted = [names.get(each) for each in old.positional] != callee.positional[
-            : len(old.positional)
-        ]
+        in_old_order = [names.get(each) for each in old.positional]
+        is_shifted = in_old_order != callee.positional[: len(in_old_order)]
         if keyword and (keyword not in old.keywords or keyword in new.keywords):
             continue
         if not keyword and not is_shifted:

@@ -11,9 +11,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from hierdebug_core._propose.deduced.likeness import words_of
-from hierdebug_core._propose.deduced.module import Located, Module, covers
+from hierdebug_core._propose.deduced.module import Module, covers
 from hierdebug_core._propose.deduced.project import Project
 from hierdebug_core._protocol.replies import Place
+from hierdebug_core._source.text import Located
 
 _EVERYDAY_TYPES = (
     str,

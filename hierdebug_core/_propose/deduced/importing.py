@@ -3,6 +3,7 @@
 import ast
 import re
 import sys
+from collections.abc import Callable
 
 from hierdebug_core._propose.deduced.module import Import, Module, joined, last_of, parent_of
 from hierdebug_core._propose.deduced.project import Project
@@ -43,27 +44,36 @@ def statement_for(project: Project, module: Module, origin: str, item: str) -> s
 
 def add_import(project: Project, module: Module, origin: str, item: str) -> Replacement:
     """To the imports at the top of the file."""
-    imports = _at_top(module)
-    if joining := join_import(module, imports, origin, item):
-        return joining
-    source, text = module.source, statement_for(project, module, origin, item)
+    joining = join_import(module, _at_top(module), origin, item)
+    text = statement_for(project, module, origin, item)
+    return joining or _on_a_new_line(module, text, project.is_own)
+
+
+def add_standard_import(module: Module, origin: str, name: str) -> Replacement:
+    """Its place does not depend on which of the other modules are the project's."""
+    joining = join_import(module, _at_top(module), origin, name)
+    return joining or _on_a_new_line(module, f"from {origin} import {name}", lambda _: False)
+
+
+def _on_a_new_line(module: Module, text: str, is_own: Callable[[str], bool]) -> Replacement:
+    source, imports = module.source, _at_top(module)
     newline = source.newline
     if not imports:
         return _first_import(module, text)
     new = ast.parse(text).body[0]
     assert isinstance(new, Import)
-    section = _section(project, new)
-    peers = [each for each in imports if _section(project, each) == section]
+    section = _section(new, is_own)
+    peers = [each for each in imports if _section(each, is_own) == section]
     if peers:
         # Some projects sort all by module, and others put `import` before `from`.
         order = _by_form if _is_sorted([*map(_by_form, peers)]) else _by_module
         earlier = [each for each in peers if order(each) <= order(new)]
         gap, first = "", peers[0]
     else:
-        earlier = [each for each in imports if _section(project, each) < section]
+        earlier = [each for each in imports if _section(each, is_own) < section]
         lines = source.lines[imports[0].lineno - 1 : imports[-1].lineno]
         is_one_block = (
-            all(map(str.strip, lines)) and len({_section(project, i) for i in imports}) > 1
+            all(map(str.strip, lines)) and len({_section(i, is_own) for i in imports}) > 1
         )
         gap, first = "" if is_one_block else newline, imports[0]
     if earlier:
@@ -90,9 +100,8 @@ def join_import(
     order = next((key for key in (_by_kind, str.lower) if _is_sorted([*map(key, names)])), None)
     later = [each for each in statement.names if order and order(each.name) > order(item)]
     last = statement.names[-1]
-    if last.lineno > statement.lineno and len({each.lineno for each in statement.names}) == len(
-        names
-    ):
+    is_a_column = len({each.lineno for each in statement.names}) == len(names)
+    if last.lineno > statement.lineno and is_a_column:
         indent = _indent(module, last)
         if later or re.match(r"\s*,[^)\n]*\n", source.text[module.span(last)[1] :]):
             at = source.line_start(later[0].lineno if later else last.lineno + 1)
@@ -114,13 +123,10 @@ def remove_import(module: Module, alias: ast.alias) -> Replacement:
     assert isinstance(statement, Import)
     whole = statement if len(statement.names) == 1 else alias
     start, end = module.span(whole)
-    first, following = (
-        source.line_start(whole.lineno),
-        source.line_start((whole.end_lineno or 0) + 1),
-    )
-    if not source.text[first:start].strip() and re.fullmatch(
-        r"\s*,?\s*(#.*\s*)?", source.text[end:following]
-    ):
+    first = source.line_start(whole.lineno)
+    following = source.line_start((whole.end_lineno or 0) + 1)
+    ends_its_line = re.fullmatch(r"\s*,?\s*(#.*\s*)?", source.text[end:following])
+    if ends_its_line and not source.text[first:start].strip():
         return Replacement(first, following, "")
     if whole is statement:
         return Replacement(start, end, "pass")
@@ -158,9 +164,8 @@ def redirect_import(
 def reference_to(module: Module, node: ast.AST, dotted: str) -> str:
     """How the code at the node can already write the name, through a module that it imports."""
     for alias in module.all(ast.alias):
-        if module.scope_of(alias) in module.scopes(node) and module.target(alias) == parent_of(
-            dotted
-        ):
+        is_visible = module.scope_of(alias) in module.scopes(node)
+        if is_visible and module.target(alias) == parent_of(dotted):
             return joined(alias.asname or alias.name, last_of(dotted))
     return ""
 
@@ -197,12 +202,12 @@ def _first_import(module: Module, text: str) -> Replacement:
     return Replacement(start, at, text + source.newline * (1 + blank_lines))
 
 
-def _section(project: Project, statement: Import) -> int:
+def _section(statement: Import, is_own: Callable[[str], bool]) -> int:
     """`__future__`, the standard library, other libraries, the project, and relative imports."""
     name = _by_module(statement)
     if name == "__future__" or name.startswith("."):
         return 4 if name.startswith(".") else 0
-    return 3 if project.is_own(name) else 1 if name.split(".")[0] in sys.stdlib_module_names else 2
+    return 3 if is_own(name) else 1 if name.split(".")[0] in sys.stdlib_module_names else 2
 
 
 def _by_module(statement: Import) -> str:
@@ -217,9 +222,8 @@ def _by_form(statement: Import) -> str:
 
 def _by_kind(name: str) -> str:
     """Constants, classes and then the rest, as isort has them."""
-    return (
-        f"{0 if name.isupper() and len(name) > 1 else 1 if name[0].isupper() else 2}{name.lower()}"
-    )
+    kind = 0 if name.isupper() and len(name) > 1 else 1 if name[0].isupper() else 2
+    return f"{kind}{name.lower()}"
 
 
 def _is_sorted(keys: list[str]) -> bool:

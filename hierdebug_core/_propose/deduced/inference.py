@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hierdebug_core._propose.deduced.module import Module
 from hierdebug_core._source.workspace import Workspace
-from hierdebug_core._tree.inference import _JEDI_LOCK, Inference
+from hierdebug_core._tree.inference import JEDI_LOCK, Inference
 
 # In a large project one question can take a second, and a name can have hundreds of uses.
 _SECONDS = 6.0
@@ -35,7 +35,7 @@ class Types(Inference):
         line = node.end_lineno or 0
         column = module.source.column(line, node.end_col_offset or 0)
         # jedi fails in many ways on odd code, and then the owner is simply unknown.
-        with _JEDI_LOCK, contextlib.suppress(Exception):
+        with JEDI_LOCK, contextlib.suppress(Exception):
             return {
                 (each.module_path and Path(each.module_path).resolve(), each.name)
                 for each in self._script(module.source).infer(line, column)
@@ -47,6 +47,6 @@ class Types(Inference):
         """The names that may follow the dot."""
         line = node.end_lineno or 0
         column = module.source.column(line, node.end_col_offset or 0) - len(node.attr)
-        with _JEDI_LOCK, contextlib.suppress(Exception):
+        with JEDI_LOCK, contextlib.suppress(Exception):
             return [each.name for each in self._script(module.source).complete(line, column)]
         return []

@@ -8,8 +8,9 @@ from functools import cache
 from typing import NamedTuple
 
 from hierdebug_core._evidence.history import Change
-from hierdebug_core._propose.deduced.module import Located, Module
+from hierdebug_core._propose.deduced.module import Module
 from hierdebug_core._propose.deduced.project import Project
+from hierdebug_core._source.text import Located
 
 CERTAIN = 0.95
 _TYPO, _CLEAR, _PLAUSIBLE, _LONG_SHOT = 0.8, 0.6, 0.25, 0.05

@@ -8,10 +8,12 @@ from collections.abc import Iterator
 from hierdebug_core._propose.deduced import likeness, modules
 from hierdebug_core._propose.deduced.answer import Answer, Edits
 from hierdebug_core._propose.deduced.classes import Class, Family, classes_named, lineage
-from hierdebug_core._propose.deduced.module import Def, Located, Module, covers
+from hierdebug_core._propose.deduced.module import Module, covers
 from hierdebug_core._propose.deduced.project import Project
 from hierdebug_core._propose.deduced.signatures import Callee, rename_keyword
 from hierdebug_core._protocol.replies import Place
+from hierdebug_core._source.functions import FunctionNode
+from hierdebug_core._source.text import Located
 
 
 def missing_attribute(
@@ -55,7 +57,7 @@ def _of_class(
         if _is_method(each.members[name]) == is_called or likeness.is_typo(old, name)
     ]
     # A method is no likely new name for itself.
-    inside = {each.name for each in module.around(use) if isinstance(each, Def)}
+    inside = {each.name for each in module.around(use) if isinstance(each, FunctionNode)}
 
     def is_unused(name: str) -> bool:
         reads = project.count(name, rf"\.{re.escape(name)}\b(?!\s*(:[^=\n]+)?=[^=])")
@@ -117,7 +119,7 @@ def _members_of(owner: Class) -> likeness.NamesIn:
 
 
 def _is_method(node: Located) -> bool:
-    if not isinstance(node, Def):
+    if not isinstance(node, FunctionNode):
         return isinstance(node, ast.ClassDef)
     return not any(re.search("property|setter", ast.unparse(d)) for d in node.decorator_list)
 

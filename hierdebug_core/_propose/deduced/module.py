@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TypeVar
 
+from hierdebug_core._source.functions import FunctionNode
 from hierdebug_core._source.parsing import parse
 from hierdebug_core._source.patch import Replacement
-from hierdebug_core._source.text import SourceFile
+from hierdebug_core._source.text import Located, SourceFile
 
-Def = ast.FunctionDef | ast.AsyncFunctionDef
 Import = ast.Import | ast.ImportFrom
-Located = ast.expr | ast.stmt | ast.keyword | ast.arg | ast.alias
 
 _COMPREHENSION = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 _Node = TypeVar("_Node", bound=ast.AST)
@@ -42,11 +41,10 @@ class Module:
             yield node
 
     def span(self, node: Located) -> tuple[int, int]:
-        start = self.source.offset(node.lineno, node.col_offset)
-        return start, self.source.offset(node.end_lineno or 0, node.end_col_offset or 0)
+        return self.source.span(node)
 
     def text(self, node: Located) -> str:
-        return self.source.text[slice(*self.span(node))]
+        return self.source.text_of(node)
 
     def put(self, node: Located, text: str) -> Replacement:
         return Replacement(*self.span(node), text)
@@ -69,7 +67,7 @@ class Module:
         for outer in self.around(node):
             if isinstance(outer, ast.ClassDef):
                 is_scope = is_first and node in outer.body
-            elif isinstance(outer, Def):
+            elif isinstance(outer, FunctionNode):
                 is_scope = node in outer.body
             else:
                 is_scope = isinstance(outer, ast.Lambda | ast.Module | _COMPREHENSION)
@@ -108,13 +106,15 @@ class Module:
         return next(each for each in (node, *self.around(node)) if isinstance(each, ast.stmt))
 
     def qualname(self, node: ast.AST) -> str:
-        chain = (each for each in (node, *self.around(node)))
-        return ".".join([each.name for each in chain if isinstance(each, Def | ast.ClassDef)][::-1])
+        chain = reversed([node, *self.around(node)])
+        return ".".join(
+            each.name for each in chain if isinstance(each, FunctionNode | ast.ClassDef)
+        )
 
     @cached_property
-    def definitions(self) -> dict[str, Def | ast.ClassDef]:
+    def definitions(self) -> dict[str, FunctionNode | ast.ClassDef]:
         """By qualified name. Of overloads, the last."""
-        found = (node for node in self.parents if isinstance(node, Def | ast.ClassDef))
+        found = (node for node in self.parents if isinstance(node, FunctionNode | ast.ClassDef))
         return {self.qualname(node): node for node in found}
 
     @cached_property

@@ -10,9 +10,10 @@ from hierdebug_core._evidence.history import Change
 from hierdebug_core._propose.deduced import importing, likeness
 from hierdebug_core._propose.deduced.answer import Answer, Edits
 from hierdebug_core._propose.deduced.likeness import CERTAIN, NewName
-from hierdebug_core._propose.deduced.module import Located, Module, joined, last_of, parent_of
+from hierdebug_core._propose.deduced.module import Module, joined, last_of, parent_of
 from hierdebug_core._propose.deduced.moving import follow_move
 from hierdebug_core._propose.deduced.project import Project
+from hierdebug_core._source.text import Located
 
 _SAME_NAME, _SAME_CONTENT = 0.85, 0.7
 _SAME_CODE = 0.8
@@ -124,7 +125,8 @@ def respelt(module: Module, definition: Located, wanted: str, found: NewName) ->
 
 def _moved(project: Project, old: str, new: str, chance: float, change: Change | None) -> Answer:
     edits = follow_move(project, old, new)
-    return Answer(chance, f"`{old}` became `{new}`", edits, f"`{old}` was moved to `{new}`", change)
+    cause = f"`{old}` was moved to `{new}`"
+    return Answer(chance, f"`{old}` became `{new}`", edits, cause, change, is_move=True)
 
 
 def _moved_by_git(project: Project, home: Module, name: str) -> tuple[Change | None, str]:

@@ -20,10 +20,8 @@ def follow_move(project: Project, old: str, new: str) -> Edits:
             mover = _Mover(project, module, *move)
             edits.add(module, *mover.replacements())
             # Whoever got the name through this module now has to use its new one too.
-            if (
-                mover.renames_global
-                and (passed_on := joined(module.name, last_of(old))) not in seen
-            ):
+            passed_on = joined(module.name, last_of(old))
+            if mover.renames_global and passed_on not in seen:
                 seen.add(passed_on)
                 waiting.append((passed_on, joined(module.name, last_of(new))))
     return edits
@@ -100,16 +98,8 @@ class _Mover:
     def _from_import(self, alias: ast.alias) -> list[Replacement]:
         module, old, new = self._module, self._old_name, self._new_name
         scope, found = module.scope_of(alias), []
-        item, has_it = (
-            new,
-            self._new
-            in {
-                module.target(a)
-                for a in module.all(ast.alias)
-                if module.scope_of(a) is scope and not a.asname
-            },
-        )
-        has_it = has_it or self._new == joined(module.name, new)
+        beside = (a for a in module.all(ast.alias) if module.scope_of(a) is scope and not a.asname)
+        has_it = self._new in (joined(module.name, new), *map(module.target, beside))
         uses: list[ast.expr] = [*module.uses(old, scope)]
         if alias.asname and alias.asname != old:
             item, has_it = new if alias.asname == new else f"{new} as {alias.asname}", False
@@ -155,12 +145,9 @@ class _Mover:
                 else:
                     found.append(importing.add_import(self._project, module, origin, item))
             found.append(module.put(use, text))
-        is_replaced = needless and any(
-            (each.start, each.end) == module.span(needless) for each in found
-        )
-        return found + (
-            [importing.remove_import(module, needless)] if needless and not is_replaced else []
-        )
+        if needless and all((each.start, each.end) != module.span(needless) for each in found):
+            found.append(importing.remove_import(module, needless))
+        return found
 
     def _needless_import(self, uses: list[ast.Attribute]) -> ast.alias | None:
         """That of the old module, if these were its only uses."""

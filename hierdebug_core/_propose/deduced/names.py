@@ -11,8 +11,6 @@ from dataclasses import replace
 from hierdebug_core._propose.deduced import importing, likeness, modules
 from hierdebug_core._propose.deduced.answer import Answer, Edits
 from hierdebug_core._propose.deduced.module import (
-    Def,
-    Located,
     Module,
     bound_name,
     covers,
@@ -21,6 +19,8 @@ from hierdebug_core._propose.deduced.module import (
     parent_of,
 )
 from hierdebug_core._propose.deduced.project import Project
+from hierdebug_core._source.functions import FunctionNode
+from hierdebug_core._source.text import Located
 
 # Importing these has no effects. Where two have one name, the first is the likelier.
 _COMMON_MODULES = """collections itertools functools math pathlib datetime dataclasses enum decimal
@@ -55,7 +55,7 @@ def undefined_name(project: Project, module: Module, line: int, name: str) -> It
     yield from exact
     # An import answers for a definition elsewhere, unless other files look for it here too.
     others = [each for each in members if not exact or len(each.edits.by_module) > 1]
-    if exact and others and "moved" in others[0].cause:
+    if exact and others and others[0].is_move:
         yield replace(others.pop(0), chance=likeness.CERTAIN)
     typos = (each for each in dir(builtins) if likeness.is_typo(name, each))
     others += [_renaming(module, uses, likeness.NewName(each, _LIKELY)) for each in typos]
@@ -67,9 +67,9 @@ def undefined_name(project: Project, module: Module, line: int, name: str) -> It
 def _other_variables(project: Project, module: Module, use: ast.Name) -> Iterator[Answer]:
     scopes = [each for each in module.scopes(use) if each is not module.tree]
     owners = {name: scope for scope in scopes[::-1] for name in module.names(scope)}
-    functions = [each for each in scopes if isinstance(each, Def)]
+    functions = [each for each in scopes if isinstance(each, FunctionNode)]
 
-    def variables_of(function: Def) -> likeness.NamesIn:
+    def variables_of(function: FunctionNode) -> likeness.NamesIn:
         def names_in(version: Module) -> dict[str, Located]:
             node = version.definitions.get(module.qualname(function))
             # `total += 1` binds a name, but gives it no first value.
@@ -175,7 +175,6 @@ def _standard(module: Module, uses: Sequence[ast.Name]) -> Iterator[_Import]:
     for origin, library in common.items():
         if name in getattr(library, "__all__", dir(library)):
             value = getattr(library, name)
-            if all(hasattr(value, each) for each in attributes) and (
-                callable(value) or not is_called
-            ):
+            fits_use = callable(value) or not is_called
+            if fits_use and all(hasattr(value, each) for each in attributes):
                 yield origin, name

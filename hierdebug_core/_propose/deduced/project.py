@@ -12,11 +12,11 @@ from hierdebug_core._budget import Budget
 from hierdebug_core._errors import HierdebugError
 from hierdebug_core._evidence.history import Change, History
 from hierdebug_core._evidence.problem import Problem
-from hierdebug_core._propose.deduced.module import Located, Module, joined, last_of, parent_of
-from hierdebug_core._source.imports import Imports, module_of
+from hierdebug_core._propose.deduced.module import Module, joined, last_of, parent_of
+from hierdebug_core._source.imports import module_of
 from hierdebug_core._source.patch import Patch
-from hierdebug_core._source.text import SourceFile
-from hierdebug_core._source.workspace import FOREIGN_FOLDERS, Workspace
+from hierdebug_core._source.text import Located, SourceFile
+from hierdebug_core._source.workspace import Workspace
 
 if TYPE_CHECKING:
     from hierdebug_core._propose.deduced.inference import Types
@@ -48,7 +48,7 @@ class Project:
         self.imported = imported
         """The files that the tests import."""
         self._sys_path = sys_path
-        self._texts = Imports(self.workspace.root, FOREIGN_FOLDERS)
+        self._texts = workspace.imports
         self._edited = {**self.workspace.unsaved, **{each.path: each.after for each in patch}}
         self._modules: dict[SourceFile, Module] = {}
 

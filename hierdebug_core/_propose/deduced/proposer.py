@@ -1,24 +1,22 @@
 """Offers the answers to the failures' exceptions, before any guess is tried."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Set
 from functools import partial
 from pathlib import Path
 
-from hierdebug_core._phrases import first_of
 from hierdebug_core._budget import Budget
 from hierdebug_core._evidence.evidence import Evidence
 from hierdebug_core._evidence.history import Change, History
-from hierdebug_core._phrases import count
+from hierdebug_core._phrases import count, first_of
 from hierdebug_core._propose.deduced.answer import Answer
 from hierdebug_core._propose.deduced.arguments import changed_signature
-from hierdebug_core._propose.deduced.module import Def
 from hierdebug_core._propose.deduced.project import Project
 from hierdebug_core._propose.deduced.reading import answers_to, places_of
 from hierdebug_core._propose.deduced.signatures import Callee
 from hierdebug_core._propose.proposal import Offer, Proposal, Proposer
 from hierdebug_core._protocol.replies import FailureReport, Place
-from hierdebug_core._source.functions import functions_in
+from hierdebug_core._source.functions import FunctionNode, functions_in
 from hierdebug_core._source.parsing import parse
 from hierdebug_core._source.patch import Patch
 from hierdebug_core._tree.outline import Key
@@ -95,7 +93,7 @@ def _for_shifted_parameters(project: Project, ran: Set[Key]) -> Iterator[tuple[A
             head = _head(function.text)
             if function.key in ran and any(head not in each.text for each in earlier):
                 module = project.at(path)
-                if isinstance(node := module.definitions.get(function.qualname), Def):
+                if isinstance(node := module.definitions.get(function.qualname), FunctionNode):
                     for answer in changed_signature(project, Callee(module, node), None):
                         yield answer, Place(path, node.lineno)
 
@@ -125,7 +123,9 @@ def _proposal(project: Project, answer: Answer, failing: Place) -> Proposal | No
             f"`{answer.old_name}` is still used in {first_of(tests)}, which may be outdated."
         )
     if unsure := list(dict.fromkeys(answer.edits.unsure)):
-        notes.append(f"Check {first_of(unsure)}: the name is used there on a value of unknown type.")
+        notes.append(
+            f"Check {first_of(unsure)}: the name is used there on a value of unknown type."
+        )
     return Proposal(
         edits={change.before: change.replacements for change in patch},
         place=failing if patch.change_to(failing.path) else places[0],

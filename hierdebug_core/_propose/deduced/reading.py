@@ -29,9 +29,8 @@ _BAD_CALL = re.compile(
 def places_of(failure: FailureReport) -> list[Place]:
     """The traceback's lines, innermost first, without those of the exception's causes."""
     frames = takewhile(lambda frame: frame.exception == failure.exception, failure.frames)
-    return [each.place for each in (failure.site, *frames) if each and each.file.endswith(".py")][
-        ::-1
-    ]
+    known = reversed([failure.site, *frames])
+    return [each.place for each in known if each and each.file.endswith(".py")]
 
 
 def answers_to(project: Project, failure: FailureReport) -> Iterator[Answer]:

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from hierdebug_core._propose.deduced.answer import Edits
 from hierdebug_core._propose.deduced.classes import Class, Family, class_of, lineage
-from hierdebug_core._propose.deduced.module import Def, Module, last_of
+from hierdebug_core._propose.deduced.module import Module, last_of
 from hierdebug_core._propose.deduced.project import Project
 from hierdebug_core._protocol.replies import Place
+from hierdebug_core._source.functions import FunctionNode
 
 _RECORD = re.compile(r"dataclass|NamedTuple|\battrs?\b|\bdefine\b|\bfrozen\b")
 
@@ -26,13 +27,13 @@ class Call(NamedTuple):
 @dataclass(frozen=True)
 class Callee:
     module: Module
-    node: Def | ast.ClassDef
+    node: FunctionNode | ast.ClassDef
     """A class stands for the constructor that is made from its fields."""
 
     @classmethod
     def constructor(cls, project: Project, owner: Class) -> "Callee | None":
         for module, node in lineage(project, owner):
-            if isinstance(method := module.names(node).get("__init__"), Def):
+            if isinstance(method := module.names(node).get("__init__"), FunctionNode):
                 return cls(module, method)
             if any(
                 _RECORD.search(ast.unparse(each)) for each in (*node.decorator_list, *node.bases)
@@ -126,9 +127,7 @@ class Callee:
 
     def _passes_self(self, project: Project, module: Module, called: ast.expr) -> bool:
         """As in `Base.method(self)`."""
-        is_plain = not self._has_decorator("staticmethod") and not self._has_decorator(
-            "classmethod"
-        )
+        is_plain = not any(map(self._has_decorator, ("staticmethod", "classmethod")))
         is_on_class = isinstance(called, ast.Attribute) and class_of(project, module, called.value)
         return bool(self.owner and is_plain and is_on_class)
 

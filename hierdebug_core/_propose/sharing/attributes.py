@@ -18,7 +18,6 @@ from hierdebug_core._propose.sharing.mend import (
     is_movable,
     replaced,
     starts_its_line,
-    text_of,
 )
 from hierdebug_core._propose.sharing.uses import last_name, mentions
 from hierdebug_core._source.functions import FunctionNode
@@ -84,9 +83,9 @@ def _as_field(source: SourceFile, owner: ast.ClassDef, statement: Assignment) ->
         case ast.Call(func) if last_name(func) == "field":
             return []
         case ast.Call(func, [], []):
-            factory = text_of(source, func)
+            factory = source.text_of(func)
         case _:
-            factory = f"lambda: {text_of(source, value)}"
+            factory = f"lambda: {source.text_of(value)}"
     field, imports = imported(source, "dataclasses", "field")
     return [replaced(source, value, f"{field}(default_factory={factory})"), *imports]
 
@@ -110,9 +109,8 @@ def _into_init(attributes: Sequence[ForInstance]) -> Iterator[Edit]:
     for line in sorted(gone):
         # No blank line is left over where the statement stood.
         before = next(n for n in range(line, 0, -1) if n not in gone)
-        is_after_gap = not source.lines[before - 1].strip() or before < first_line(
-            source, owner.body[0]
-        )
+        is_first = before < first_line(source, owner.body[0])
+        is_after_gap = is_first or not source.lines[before - 1].strip()
         if is_after_gap and line < (owner.end_lineno or 0) and not source.lines[line].strip():
             gone.add(line + 1)
     for line in gone:

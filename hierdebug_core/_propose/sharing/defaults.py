@@ -13,7 +13,6 @@ from hierdebug_core._propose.sharing.mend import (
     is_movable,
     replaced,
     starts_its_line,
-    text_of,
 )
 from hierdebug_core._source.functions import Function
 from hierdebug_core._source.text import SourceFile
@@ -39,7 +38,7 @@ def fresh_default(
     ):
         return None
     step = indent_of(source, node.body[0].lineno).removeprefix(indent_of(source, node.lineno))
-    value = dedented(source, f"{name} = {copy or text_of(source, default)}", default.lineno)
+    value = dedented(source, f"{name} = {copy or source.text_of(default)}", default.lineno)
     edits = [
         replaced(source, default, "None"),
         at_start_of(source, node, [f"if {name} is None:", *(step + line for line in value)]),
@@ -50,7 +49,7 @@ def fresh_default(
 
 def _optional(source: SourceFile, annotation: ast.expr, python: str) -> list[Edit]:
     """In the file's own style."""
-    text = text_of(source, annotation)
+    text = source.text_of(annotation)
     if _ALLOWS_NONE.search(text):
         return []
     if isinstance(annotation, ast.Constant):

@@ -1,11 +1,12 @@
 """A mend as a value, and the pieces of text that mends have in common."""
 
 import ast
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hierdebug_core._evidence.leaks import Assignment, module_of
+from hierdebug_core._propose.deduced.importing import add_standard_import
+from hierdebug_core._propose.deduced.module import Module
 from hierdebug_core._source.functions import FunctionNode
 from hierdebug_core._source.patch import Replacement
 from hierdebug_core._source.text import SourceFile
@@ -39,17 +40,8 @@ class Mend:
         )
 
 
-def span(source: SourceFile, node: ast.expr | ast.stmt | ast.alias) -> tuple[int, int]:
-    start = source.offset(node.lineno, node.col_offset)
-    return start, source.offset(node.end_lineno or 0, node.end_col_offset or 0)
-
-
-def text_of(source: SourceFile, node: ast.expr | ast.stmt) -> str:
-    return source.text[slice(*span(source, node))]
-
-
 def replaced(source: SourceFile, node: ast.expr, text: str) -> Edit:
-    return source, Replacement(*span(source, node), text)
+    return source, Replacement(*source.span(node), text)
 
 
 def inserted(source: SourceFile, line: int, lines: Sequence[str]) -> Edit:
@@ -112,47 +104,4 @@ def imported(source: SourceFile, module: str, name: str) -> tuple[str, list[Edit
     for alias in (alias for each in body if isinstance(each, ast.Import) for alias in each.names):
         if alias.name == module:
             return f"{alias.asname or module}.{name}", []
-    if froms:
-        return name, [_added_to(source, froms[0], name)]
-    return name, [_new_import(source, body, module, f"from {module} import {name}")]
-
-
-def _added_to(source: SourceFile, statement: ast.ImportFrom, name: str) -> Edit:
-    last = statement.names[-1]
-    is_a_column = last.lineno > statement.lineno
-    gap = source.newline + indent_of(source, last.lineno) if is_a_column else " "
-    if after := next((alias for alias in statement.names if alias.name > name), None):
-        start = span(source, after)[0]
-        return source, Replacement(start, start, f"{name},{gap}")
-    end = span(source, last)[1]
-    return source, Replacement(end, end, f",{gap}{name}")
-
-
-def _new_import(source: SourceFile, body: Sequence[ast.stmt], module: str, text: str) -> Edit:
-    """Among those of the standard library, where isort would put it."""
-    before = None
-    for each in body:
-        match each:
-            case ast.Expr(ast.Constant(str())) if before is None:
-                pass
-            case ast.Import([first, *_]) if _is_standard(first.name):
-                pass
-            case ast.ImportFrom(str(name), _, 0) if _is_standard(name):
-                if name > module:
-                    return inserted(source, each.lineno, [text])
-            case _:
-                break
-        before = each
-    if before is None:
-        gap = [""] if isinstance(body[0], ast.Import | ast.ImportFrom | Assignment) else ["", ""]
-        # Comments at the very top may be a licence, a coding line or `#!`.
-        line = first_line(source, body[0])
-        while source.lines[line - 1].startswith("#") and first_line(source, body[0]) == 1:
-            line += 1
-        return inserted(source, line, [text, *gap])
-    is_first = isinstance(before, ast.Expr) or getattr(before, "module", "") == "__future__"
-    return inserted(source, (before.end_lineno or 0) + 1, ["", text] if is_first else [text])
-
-
-def _is_standard(module: str) -> bool:
-    return module.partition(".")[0] in sys.stdlib_module_names
+    return name, [(source, add_standard_import(Module(source, ""), module, name))]

@@ -25,7 +25,7 @@ from hierdebug_core._propose.sharing.intent import (
     is_container,
     is_meant,
 )
-from hierdebug_core._propose.sharing.mend import Mend, imported, replaced, text_of
+from hierdebug_core._propose.sharing.mend import Mend, imported, replaced
 from hierdebug_core._propose.sharing.uses import Escape, calls_to, escapes, last_name, mentions
 from hierdebug_core._source.functions import Function, function_at
 from hierdebug_core._source.text import SourceFile
@@ -127,7 +127,7 @@ class Mender:
             source = function.source
             for argument, default in defaults_of(function.node) if function.node else ():
                 if _is_named(default, name):
-                    copy, imports = _copied(source, text_of(source, default), is_deep=is_deep)
+                    copy, imports = _copied(source, source.text_of(default), is_deep=is_deep)
                     mend = fresh_default(function, argument, default, self._python, copy)
                     yield mend and mend + imports
         for source in dict.fromkeys(function.source for function in self._functions):
@@ -171,6 +171,6 @@ def _copied(source: SourceFile, value: str, *, is_deep: bool) -> tuple[str, Mend
 
 
 def _copy_at(source: SourceFile, escape: Escape, is_deep: bool) -> Mend:
-    text, imports = _copied(source, text_of(source, escape.value), is_deep=is_deep)
-    old, new = (" ".join(each.split()) for each in (text_of(source, escape.replaced), text))
+    text, imports = _copied(source, source.text_of(escape.value), is_deep=is_deep)
+    old, new = (" ".join(each.split()) for each in (source.text_of(escape.replaced), text))
     return Mend([f"`{old}` became `{new}`"], [replaced(source, escape.replaced, text)]) + imports

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 
 from hierdebug_core._evidence.history import Change
 from hierdebug_core._propose.deduced.likeness import is_typo, words_of
-from hierdebug_core._propose.deduced.module import Def, Module, covers
+from hierdebug_core._propose.deduced.module import Module, covers
 from hierdebug_core._propose.deduced.project import Project
 from hierdebug_core._propose.deduced.signatures import Callee
 from hierdebug_core._propose.undo.pieces import Piece, patch_of
+from hierdebug_core._source.functions import FunctionNode
 from hierdebug_core._source.patch import FileChange
 
 _KEEPS_BEHAVIOUR = re.compile(
@@ -36,7 +37,7 @@ def sign_of_intent(
         if _comment_in(piece.new) not in ("", _comment_in(piece.old)):
             return "a comment was changed with it"
         for other in (each for each in every if each.is_prose and each.source is piece.source):
-            is_within = isinstance(subject, Def) and covers(subject, other.line)
+            is_within = isinstance(subject, FunctionNode) and covers(subject, other.line)
             is_above = other.lines.stop in (piece.lines.start, subject and subject.lineno)
             if other.new.strip() and (is_within or is_above):
                 return "its docstring or comment was changed with it"
@@ -55,13 +56,15 @@ def sign_of_intent(
 def _subject(module: Module, piece: Piece) -> ast.stmt | None:
     """The function that holds the piece, or else the statement."""
     around = [each for each in module.all(ast.stmt) if covers(each, piece.line)]
-    return next((each for each in around if isinstance(each, Def)), around[-1] if around else None)
+    return next(
+        (each for each in around if isinstance(each, FunctionNode)), around[-1] if around else None
+    )
 
 
 def _names_of(module: Module, subject: ast.stmt) -> Iterator[str]:
-    if isinstance(subject, Def) and subject.name.startswith("__"):
+    if isinstance(subject, FunctionNode) and subject.name.startswith("__"):
         yield module.qualname(subject).partition(".")[0]
-    elif isinstance(subject, Def | ast.ClassDef):
+    elif isinstance(subject, FunctionNode | ast.ClassDef):
         yield subject.name
     else:
         stored = (each for each in ast.walk(subject) if isinstance(each, ast.Name))
@@ -81,7 +84,11 @@ def _new_interface(old: Module, new: Module) -> str:
         return f"it renames `{gone[0]}` to `{added[0]}`"
     for name, node in new.definitions.items():
         now = Callee(new, node)
-        if isinstance(node, Def) and (was := now.in_version(old)) and was.keywords != now.keywords:
+        if (
+            isinstance(node, FunctionNode)
+            and (was := now.in_version(old))
+            and was.keywords != now.keywords
+        ):
             return f"it gives `{name}` a new signature"
     return ""
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from hierdebug_core._propose.deduced.likeness import resemblance
-from hierdebug_core._propose.deduced.module import Def, Module
-from hierdebug_core._source.functions import function_at
+from hierdebug_core._propose.deduced.module import Module
+from hierdebug_core._source.functions import FunctionNode, function_at
 from hierdebug_core._source.patch import FileChange, Hunk, Patch, Replacement, apply_replacements
 from hierdebug_core._source.text import SourceFile
 
@@ -129,7 +129,9 @@ def _with_new_variable_names(then: Module, now: Module) -> SourceFile:
     renames = []
     for qualname, old in then.definitions.items():
         new = now.definitions.get(qualname)
-        if not (isinstance(old, Def) and isinstance(new, Def)) or then.text(old) == now.text(new):
+        if not (isinstance(old, FunctionNode) and isinstance(new, FunctionNode)) or then.text(
+            old
+        ) == now.text(new):
             continue
         was, has = then.names(old), now.names(new)
         spoken = [{n.id for n in ast.walk(f) if isinstance(n, ast.Name)} for f in (old, new)]

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from hierdebug_core._phrases import first_of
 from hierdebug_core._budget import Budget
 from hierdebug_core._events import Say
 from hierdebug_core._evidence.evidence import Evidence
 from hierdebug_core._evidence.history import Change, History
 from hierdebug_core._evidence.suspicion import Clue
+from hierdebug_core._phrases import first_of
 from hierdebug_core._propose.deduced.project import Project
 from hierdebug_core._propose.proposal import Offer, Proposal, Proposer
 from hierdebug_core._propose.undo.experiments import Experiments

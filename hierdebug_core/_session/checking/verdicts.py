@@ -4,9 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from hierdebug_core._phrases import first_of
 from hierdebug_core._evidence.baseline import Baseline
-from hierdebug_core._phrases import count, describe_lines, describe_stopped
+from hierdebug_core._phrases import count, describe_lines, describe_stopped, first_of
 from hierdebug_core._protocol.effects import Effect
 from hierdebug_core._protocol.replies import TestReport
 from hierdebug_core._results import (
