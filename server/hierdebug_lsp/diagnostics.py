@@ -9,7 +9,8 @@ from pygls.lsp.server import LanguageServer
 from hierdebug_core._surface.results import SIMULATED, Suspect, describe_link, printable
 from hierdebug_core._surface.source import SourceFile, function_at, functions_in
 from hierdebug_lsp.documents import Document, Documents
-from hierdebug_lsp.findings import Findings, History
+from hierdebug_lsp.findings import Findings
+from hierdebug_lsp.history import History
 
 _SUSPECTS_SHOWN, _LINKS_SHOWN = 3, 15
 

@@ -31,7 +31,8 @@ from hierdebug_core._surface.results import (
 )
 from hierdebug_core._surface.source import Function, function_at
 from hierdebug_lsp.documents import Document
-from hierdebug_lsp.findings import Findings, History, Match
+from hierdebug_lsp.findings import Findings, Match
+from hierdebug_lsp.history import History
 from hierdebug_lsp.model_tests import tests_of
 
 _WORD = re.compile(r"\w+")
@@ -217,7 +218,7 @@ def _describe_function(findings: Findings, match: Match) -> _Text | None:
 
 def _draw(node: Node, mended: bool, branch: str = "", trunk: str = "") -> Iterator[str]:
     yield f"{branch}{node.name}{signature(node)}  [{describe_state(node, applied=mended)}]"
-    shown, folded = parted(node) if node.leads_somewhere else (node.children, ())
+    shown, folded = parted(node)
     for child in shown:
         last = child is shown[-1] and not folded
         yield from _draw(

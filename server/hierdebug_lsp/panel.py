@@ -23,7 +23,8 @@ from hierdebug_core._surface.source import FileChange
 from hierdebug_core._surface.testing import BOUND_CASE
 from hierdebug_lsp import model_tests
 from hierdebug_lsp.documents import Documents
-from hierdebug_lsp.findings import Findings, History
+from hierdebug_lsp.findings import Findings
+from hierdebug_lsp.history import History
 from hierdebug_lsp.model_part import describe_usage, split_off_problem
 from hierdebug_lsp.offers import Offer
 from hierdebug_lsp.remedies import advise, before_applying
@@ -147,19 +148,16 @@ class Panel:
             caution = "You have changed the text just where this goes. Undo that, or debug again."
         elif offer.was_judged and not is_current:
             caution = "You have typed since it was tested. Apply verifies it again first."
-        confidence = None if offer.is_turned_down else outcome.confidence
+        is_settled = findings.applied or findings.applying or (offer.is_turned_down and is_current)
         return {
             "index": findings.chosen,
             "count": len(findings.offers),
             "applied": findings.applied,
-            "canApply": bool(patch)
-            and not (findings.applied or findings.applying)
-            and not (offer.is_turned_down and is_current),
+            "canApply": bool(patch) and not is_settled,
             "caution": caution,
             "files": [self._file(change) for change in patch or outcome.patch],
             "edits": [_text(phrase) for phrase in outcome.explanation],
-            "confidence": confidence
-            and {"level": confidence.level, "reasons": [*map(_text, confidence.reasons)]},
+            "confidence": None if offer.is_turned_down else _confidence(outcome),
             "tests": list(_verification(outcome)),
             "changedCalls": [_text(describe_changed_call(each)) for each in outcome.changed_calls],
             "modelTests": self._model_tests(),
@@ -195,13 +193,11 @@ class Panel:
         ]
         if more := len(check.changed_tests) - len(tests):
             tests.append({"label": "Not shown", "name": count(more, "more test"), "message": ""})
-        confidence = outcome.confidence
         return {
             "tests": tests,
             "unrun": [self._place(each.file, each.lines[0], "", "") for each in check.unrun],
             "changedCalls": [_text(describe_changed_call(each)) for each in outcome.changed_calls],
-            "confidence": confidence
-            and {"level": confidence.level, "reasons": [*map(_text, confidence.reasons)]},
+            "confidence": _confidence(outcome),
             "files": _listed(describe_extent(check), [*map(describe_edited_file, check.files)]),
         }
 
@@ -259,6 +255,11 @@ def _headline_of_check(outcome: Outcome) -> tuple[str, str]:
         return "The changes mend some tests", "unsure"
     is_doubtful = outcome.confidence and outcome.confidence.level == "low"
     return "The changes pass", "unsure" if is_doubtful else "good"
+
+
+def _confidence(outcome: Outcome) -> Fields | None:
+    found = outcome.confidence
+    return {"level": found.level, "reasons": [*map(_text, found.reasons)]} if found else None
 
 
 def open_choice(findings: Findings) -> Choice | None:

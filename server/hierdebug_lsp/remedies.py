@@ -28,6 +28,7 @@ _ADVICE = [
     (r"a model \(--model\)", "a model", "model"),
     ("with --model or in your editor", "in the setting hierdebug.model", "model"),
     ("use --model none", "set that to none", "model"),
+    ("name their file with --test, write", "write", ""),
     (r', or say what should hold, as in --expect "f\(3\) == 6"', "", ""),
     (r" --call and --script need no test either\.", "", ""),
     (" ?If that is wrong, say what is right: --expect .*", "", ""),

@@ -11,7 +11,7 @@ from pygls.protocol.language_server import lsp_method
 
 from hierdebug_lsp.diagnostics import Diagnostics
 from hierdebug_lsp.documents import Documents
-from hierdebug_lsp.findings import History
+from hierdebug_lsp.history import History
 from hierdebug_lsp.options import Configuration
 from hierdebug_lsp.runner import Runner
 from hierdebug_lsp.views import Views

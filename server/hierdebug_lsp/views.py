@@ -15,7 +15,8 @@ from hierdebug_core._surface.results import Node, printable
 from hierdebug_core._surface.source import Patch
 from hierdebug_lsp import rows
 from hierdebug_lsp.documents import Documents
-from hierdebug_lsp.findings import Findings, History
+from hierdebug_lsp.findings import Findings
+from hierdebug_lsp.history import History
 from hierdebug_lsp.panel import Panel
 from hierdebug_lsp.remedies import Advice, advise
 from hierdebug_lsp.window import Window, inert

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 from hierdebug_lsp.documents import Document
-from hierdebug_lsp.findings import History
+from hierdebug_lsp.history import History
 from hierdebug_lsp.hover import hover
 from hypothesis import given
 from hypothesis import strategies as st
