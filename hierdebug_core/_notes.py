@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from hierdebug_core._phrases import shortened
-from hierdebug_core._results import Change, Step
+from hierdebug_core._results import Change, ChangedCall, Step
 from hierdebug_core._source.parsing import parse
 
 _MOST_CHANGES, _MOST_READS = 4, 4
@@ -79,6 +79,13 @@ def describe_change(change: Change, width: int) -> str:
     if change.before is None:
         return f"{change.path} = {after} (new)"
     return f"{change.path}: {before} → {after}"
+
+
+def describe_changed_call(call: ChangedCall, width: int = 60) -> str:
+    """`width` is that of each part, so that a long first result can't crowd out the second."""
+    sides = _from_difference(call.before, call.after, width)
+    before, after = (fitted(each, width) for each in sides)
+    return f"{shortened(call.call, width)}: {before} before, {after} now"
 
 
 def _from_difference(one: str, other: str, width: int) -> tuple[str, str]:

@@ -5,7 +5,6 @@ from typing import Literal
 
 from hierdebug_core._results import (
     Case,
-    ChangedCall,
     Check,
     Disagreement,
     EditedFile,
@@ -158,10 +157,6 @@ def describe_stopped(effect: Stopped) -> str:
 def describe_crash(error: Exception) -> str:
     cause = shortened(f"{type(error).__name__}: {error}", 300)
     return f"hierdebug failed because of a bug of its own ({cause})."
-
-
-def describe_changed_call(call: ChangedCall) -> str:
-    return f"{call.call}: {call.before} before, {call.after} now"
 
 
 def describe_edited_file(file: EditedFile) -> str:

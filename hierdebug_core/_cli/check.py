@@ -9,6 +9,7 @@ from rich.text import Text
 import hierdebug_core
 from hierdebug_core import _phrases as phrases
 from hierdebug_core._cli.asking import ask
+from hierdebug_core._cli.fix_view import changed_calls
 from hierdebug_core._cli.next_step import flag_for
 from hierdebug_core._cli.progress import ProgressView
 from hierdebug_core._cli.run import Form, print_outcome_json
@@ -83,8 +84,7 @@ def _sections(screen: Screen, outcome: Outcome, check: Check) -> Iterator[Sectio
         for each in check.unrun
     ]
     yield Section("Edited code that no test runs", unrun, 8, "place", most=10)
-    calls = map(phrases.describe_changed_call, outcome.changed_calls)
-    changes = [screen.prose(each, most_rows=3) for each in calls]
+    changes = changed_calls(screen, outcome)
     yield Section("Calls that behave differently, and that no test makes", changes, 12, "call")
     if confidence := outcome.confidence:
         reasons = [screen.prose(f"• {each}", most_rows=3) for each in confidence.reasons]

@@ -1,6 +1,7 @@
 """The sections about an edit: its diff, how far to trust it, and its rivals."""
 
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from rich.text import Text
 
 from hierdebug_core import _phrases as phrases
 from hierdebug_core._cli.screen import Entry, Screen, Section, line
+from hierdebug_core._notes import describe_changed_call
 from hierdebug_core._phrases import count, printable
 from hierdebug_core._results import Outcome
 from hierdebug_core._source.patch import Patch
@@ -33,13 +35,17 @@ def fix_sections(screen: Screen, outcome: Outcome, *, refactoring: bool) -> Iter
         difference = screen.prose(phrases.describe_disagreement(outcome.disagreement), most_rows=3)
         rival = _diff(screen, outcome.alternatives[0], outcome.root, context=screen.verbose)
         yield Section("Another edit also passes (not verified)", [difference, *rival], 9)
-    calls = map(phrases.describe_changed_call, outcome.changed_calls)
-    changes = [screen.prose(each, most_rows=2) for each in calls]
-    yield Section("What it changes beyond the tests", changes, 0, "call")
+    yield Section("What it changes beyond the tests", changed_calls(screen, outcome), 0, "call")
     tests = [[_diff_line(screen, each, "none")] for each in outcome.model_tests.splitlines()[1:]]
     yield Section("Model-made tests that pass with it", tests, 4)
     if screen.verbose:
         yield Section("In a fresh pytest run", [[each] for each in _verification(outcome)], 0)
+
+
+def changed_calls(screen: Screen, outcome: Outcome) -> list[Entry]:
+    width = sys.maxsize if screen.verbose else screen.width * 3 // 5
+    described = (describe_changed_call(each, width) for each in outcome.changed_calls)
+    return [screen.prose(each, most_rows=3) for each in described]
 
 
 def _diff(screen: Screen, patch: Patch, root: Path, *, context: bool = True) -> list[Entry]:

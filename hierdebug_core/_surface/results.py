@@ -4,12 +4,12 @@ from hierdebug_core._brief import MOST_BYTES as MOST_BYTES
 from hierdebug_core._brief import brief_json as brief_json
 from hierdebug_core._brief import json_size as json_size
 from hierdebug_core._brief import with_short_texts as with_short_texts
+from hierdebug_core._notes import describe_changed_call as describe_changed_call
 from hierdebug_core._phrases import ORIGINS as ORIGINS
 from hierdebug_core._phrases import SIMULATED as SIMULATED
 from hierdebug_core._phrases import TEST_CHANGES as TEST_CHANGES
 from hierdebug_core._phrases import count as count
 from hierdebug_core._phrases import describe_case as describe_case
-from hierdebug_core._phrases import describe_changed_call as describe_changed_call
 from hierdebug_core._phrases import describe_crash as describe_crash
 from hierdebug_core._phrases import describe_edited_file as describe_edited_file
 from hierdebug_core._phrases import describe_extent as describe_extent

@@ -45,7 +45,7 @@ def _in_brief(outcome: Outcome) -> str:
     for test in broken[:_TESTS_TOLD]:
         said.append(shortened(f"{test.id}: {test.message}".partition("\n")[0], _WIDTH) + ".")
     if calls := [*map(describe_changed_call, outcome.changed_calls[:_CALLS_TOLD])]:
-        said.append(f"It changes {'; '.join(shortened(each, _WIDTH) for each in calls)}.")
+        said.append(f"It changes {'; '.join(calls)}.")
     if outcome.confidence and outcome.confidence.level == "low":
         said.append(f"Confidence is low: {outcome.confidence.reasons[0]}")
     return " ".join(said)

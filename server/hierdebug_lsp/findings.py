@@ -5,9 +5,8 @@ move, and gain or lose comments and blank lines. After any other edit they are g
 """
 
 import difflib
-import itertools
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal

@@ -28,8 +28,6 @@ def sentences_of_the_core():
     core = Path(hierdebug_core.__file__).parent
     for package in ("_session", "_runner", "_evidence", "_model", "_source", "_verify", "_search"):
         for path in (core / package).rglob("*.py"):
-            if path.parent.name == "checking":
-                continue  # The language server has no command for it.
             text = path.read_text("utf-8")
             nodes = list(ast.walk(ast.parse(text))) if FOR_THE_SHELL.search(text) else []
             skipped = {node.value for node in nodes if isinstance(node, ast.Expr)}

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from rich.console import Console
 
 from hierdebug_core._cli.trace_view import short_trace_view, trace_view
-from hierdebug_core._notes import describe_change, fitted, notes_for
-from hierdebug_core._results import Change, Step
+from hierdebug_core._notes import describe_change, describe_changed_call, fitted, notes_for
+from hierdebug_core._results import Change, ChangedCall, Step
 from tests.core.repair.support import node_named, run
 
 CODE = """
@@ -135,3 +135,9 @@ def test_a_change_to_a_big_array_is_shown_in_place_of_its_start():
     )
     step = Step(file="a.py", line=1, values=values, changed=("out",), changes=(change,))
     assert [*map(str, notes_for(step, "out[i] = i", width=60))] == ["out[1]: 0 → 1"]
+
+
+def test_both_results_of_a_changed_call_are_shown_from_where_they_differ():
+    before, after = (repr("preamble " * 20 + end) for end in ("a &amp; b", "a & b"))
+    said = describe_changed_call(ChangedCall(call="render(1)", before=before, after=after))
+    assert said == "render(1): …'preamble a &amp; b' before, …'preamble a & b' now"
