@@ -21,6 +21,7 @@ _STRING = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 _PIECE = re.compile(rf"{_STRING}|[(\[{{]|[)\]}}]|, ")
 _NAME = re.compile(rf"{_STRING}|#.*|(?<![\w.])([^\W\d]\w*)(?![\w.(])")
 _CONTAINER = re.compile(r"((?:\w+\()?[\[{(])(.*?)(?:, … ([\d,]+) items)?([\]})]\)?)", re.DOTALL)
+_OBJECT, _FIELD = re.compile(r"[\w.]+\(\w+="), re.compile(r"\w*(=|$)")
 _LENGTH = re.compile(r" \([\d,]+ (characters|bytes)\)$")
 
 
@@ -103,6 +104,8 @@ def fitted(value: str, width: int) -> str:
         return value
     if length := _LENGTH.search(value):
         return shortened(value[: length.start()], max(width - len(length[0]), 8)) + length[0]
+    if _OBJECT.match(value) and (end := _end_of_fields(value[: width - len("…)")])):
+        return f"{value[:end]}…)"
     found = _CONTAINER.fullmatch(value)
     items = _items(found[2]) if found else []
     if not found or not items or (len(items) < 3 and not found[3]) or items[-1] == "…":
@@ -114,6 +117,16 @@ def fitted(value: str, width: int) -> str:
             break
         kept += f"{item}, "
     return f"{opening}{kept or f'{shortened(items[0], max(room - 2, 8))}, '}{ending}"
+
+
+def _end_of_fields(start: str) -> int:
+    """Where the last whole field ends in the start of `Point(x=1, y=2)`. 0 if there is none."""
+    end = depth = 0
+    for piece in _PIECE.finditer(start):
+        depth += (piece[0] in "([{") - (piece[0] in ")]}")
+        if piece[0] == ", " and depth == 1 and _FIELD.match(start, piece.end()):
+            end = piece.end()
+    return end
 
 
 def _items(text: str) -> list[str]:

@@ -9,6 +9,9 @@ from hierdebug_core._results import Call, Change
 
 _ONE_LINE = 76
 _SUMMARY_WIDTH = 60
+# In characters. The inputs share theirs, as do the changes, but each gets enough to be recognised.
+_FOR_INPUTS, _FOR_CHANGES, _FOR_RESULT = 200, 200, 280
+_OF_SELF, _LEAST_OF_INPUT, _LEAST_OF_CHANGE = 60, 60, 36
 _MOST_INPUTS, _MOST_CHANGES = 8, 6
 # Cut short, or an object that shows no contents.
 _OPAQUE = re.compile(r"…|\.\.\.|<\w+[ .:>]|\b[A-Z]\w*\(\)")
@@ -40,7 +43,12 @@ class Question:
     @property
     def given(self) -> tuple[str, ...]:
         """The call, with an argument on each line unless all fit on one."""
-        inputs = [f"{name}={value}" for name, value in self.call.case.inputs.items()]
+        values = self.call.case.inputs
+        width = max(_FOR_INPUTS // max(len(values.keys() - {"self"}), 1), _LEAST_OF_INPUT)
+        inputs = [
+            f"{name}={fitted(value, _OF_SELF if name == 'self' else width)}"
+            for name, value in values.items()
+        ]
         name = f"{self.function} around {self.call.wrapped}" if self.call.wrapped else self.function
         lines = [f"{name}({', '.join(inputs)})"]
         if len(lines[0]) > _ONE_LINE and inputs:
@@ -54,7 +62,8 @@ class Question:
         """Its result, and what it changed in its arguments."""
         actual, changes = self.call.case.actual, self.call.changes
         lines = [_ending(actual)] if actual != "None" or not changes else []
-        lines += map(_describe, changes[:_MOST_CHANGES])
+        width = max(_FOR_CHANGES // max(len(changes), 1), _LEAST_OF_CHANGE)
+        lines += (_describe(each, width) for each in changes[:_MOST_CHANGES])
         if len(changes) > _MOST_CHANGES:
             lines.append("and changes more")
         elif actual == "None" and not changes:
@@ -87,12 +96,16 @@ def is_hard_to_judge(call: Call) -> bool:
 
 
 def _ending(actual: str) -> str:
-    is_told = actual.startswith(("raises ", "yields ", "did not finish"))
-    return actual if is_told else f"returns {actual}"
+    if actual.startswith(("raises ", "did not finish")):
+        return actual
+    verb = "yields" if actual.startswith("yields ") else "returns"
+    return f"{verb} {fitted(actual.removeprefix('yields '), _FOR_RESULT)}"
 
 
-def _describe(change: Change) -> str:
-    was = "" if change.before is None else f" (was {fitted(change.before, _ONE_LINE)})"
+def _describe(change: Change, width: int) -> str:
+    was = "" if change.before is None else f" (was {fitted(change.before, min(width, _ONE_LINE))})"
     if change.after is None:
         return f"removes {change.path}{was}"
-    return f"sets {change.path} to {change.after}{was}"
+    deed = f"sets {change.path} to {fitted(change.after, width)}"
+    # Among many changes, there is no room for what each replaced.
+    return deed + was * (width > _ONE_LINE or len(deed + was) <= _ONE_LINE)

@@ -123,3 +123,12 @@ def test_a_question_tells_what_a_call_changed():
         r"f1(self=Bag(items=[]), item='\x1b')",
         "sets self.items[0] to 1",
     )
+
+
+def test_a_question_about_large_objects_gives_each_a_row():
+    node = "Node(text='a, b', parent=…, " + "child=Node(text='(', size=1), " * 9 + "size=2)"
+    case = Case(inputs={"self": node, "at": "3"}, actual=repr([*range(500)]))
+    changes = tuple(Change(path=f"self.all[{at}]", before=node, after=node) for at in range(9))
+    lines = Question(Call(function=function(1), case=case, changes=changes)).lines
+    assert "sets self.all[0] to Node(text='a, b', parent=…, …)" in lines
+    assert [line[-12:] for line in lines if len(line) > 96] == ["… 500 items]"]
