@@ -10,6 +10,7 @@ import tomllib
 from environment import ROOT, Environment, say
 from extension import has_packages, provide_browser, provide_packages
 from programs import PROGRAMS, provide
+from wine import Wine
 
 Command = list[str]
 
@@ -19,7 +20,9 @@ LINT: list[Command] = [
     ["mypy"],
     ["lint-imports"],
 ]
+LINTERS = ("ruff", "mypy", "import-linter", "types-psutil")
 LINT_EXTENSION: list[Command] = [["npm", "run", "--silent", name] for name in ("lint", "typecheck")]
+QUICK, ON_WINDOWS = "not slow", "not slow or windows"
 
 
 def main() -> int:
@@ -30,16 +33,25 @@ def main() -> int:
         allow_abbrev=False,
     )
     parser.add_argument("--quick", action="store_true", help="leave out the slow tests")
+    parser.add_argument(
+        "--windows",
+        action="store_true",
+        help="only run the quick tests and those marked `windows`, in Windows Python under Wine",
+    )
     options, for_pytest = parser.parse_known_args()
 
-    environment = Environment(".venv")
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
     sdk = project["project"]["optional-dependencies"]["mcp"]
+    if options.windows:
+        packages = [*project["project"]["dependencies"], *project["dependency-groups"]["dev"], *sdk]
+        return run_under_wine(packages, ["-m", QUICK if options.quick else ON_WINDOWS, *for_pytest])
+
+    environment = Environment(".venv")
     environment.install([*project["dependency-groups"]["dev"], *sdk])
     missing = [] if options.quick else set_up_slow_tests(environment)
     os.environ["PATH"] = f"{environment.bin}{os.pathsep}{os.environ.get('PATH', '')}"
 
-    pytest = ["pytest", "-ra", *(["-m", "not slow"] if options.quick else []), *for_pytest]
+    pytest = ["pytest", "-ra", *(["-m", QUICK] if options.quick else []), *for_pytest]
     lint = [*LINT, *LINT_EXTENSION] if has_packages() else LINT
     failed = [command for command in [*lint, pytest] if not passes(command)]
 
@@ -49,6 +61,13 @@ def main() -> int:
         say(f"FAILED: {' '.join(command)}")
     # In CI, a test that can't run must not look like one that passed.
     return 1 if failed or (missing and os.environ.get("CI")) else 0
+
+
+def run_under_wine(packages: list[str], for_pytest: list[str]) -> int:
+    wine = Wine()
+    wine.install([package for package in packages if package not in LINTERS])
+    say(f"pytest {' '.join(for_pytest)}, under Wine")
+    return wine.run(wine.python, "-m", "pytest", "-ra", *for_pytest)
 
 
 def set_up_slow_tests(environment: Environment) -> list[str]:

@@ -21,6 +21,16 @@ def stop(message: str) -> NoReturn:
     sys.exit(2)
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hierdebug-tests"
+
+
+def state_of_checkout(*more: str) -> str:
+    """Changes when an installation of the checkout has to be done again."""
+    inputs = (path.read_text("utf-8") for path in (LOCK_FILE, ROOT / "pyproject.toml"))
+    return _digest(str(ROOT), *inputs, *more)
+
+
 class Environment:
     def __init__(self, name: str) -> None:
         self.folder = ROOT / name
@@ -34,19 +44,21 @@ class Environment:
         """Adds packages and never removes one. Does nothing if it has done the same before."""
         arguments = ["--editable", ".", *packages]
         stamp = self.folder / f".installed-{_digest(*arguments)}"
-        inputs = (path.read_text("utf-8") for path in (LOCK_FILE, ROOT / "pyproject.toml"))
-        state = _digest(str(ROOT), *inputs)
+        state = state_of_checkout()
         if self.python.exists() and stamp.is_file() and stamp.read_text() == state:
             return
 
         say(f"Installing hierdebug in {self.folder.name}")
+        self.pip("install", *arguments)
+        stamp.write_text(state)
+
+    def pip(self, command: str, *arguments: str) -> None:
         self._create()
         options = ["-qq", "--disable-pip-version-check", "--constraint", LOCK_FILE.name]
         options.append("--only-binary=:all:")
-        pip = [str(self.python), "-m", "pip", "install", *options, *arguments]
+        pip = [str(self.python), "-m", "pip", command, *options, *arguments]
         if subprocess.run(pip, cwd=ROOT, stdout=sys.stderr).returncode:
             stop(f"pip could not set up {self.folder}. It needs PyPI; its errors are above.")
-        stamp.write_text(state)
 
     def _create(self) -> None:
         if not self.python.exists():

@@ -1,12 +1,12 @@
 """What the VS Code extension's checks need: its npm packages and a browser."""
 
 import hashlib
-import os
 import shutil
 import subprocess
 import sys
 
 from environment import ROOT, say
+from programs import install_with_apt
 
 _STAMP = ROOT / "node_modules" / ".installed"
 
@@ -26,14 +26,8 @@ def provide_packages() -> bool:
 
 
 def provide_browser() -> bool:
-    if not shutil.which("chromium") and shutil.which("apt-get") and os.geteuid() == 0:
-        say("Installing chromium and its fonts with apt")
-        install = ["install", "--yes", "--no-install-recommends", "chromium", "fonts-dejavu-core"]
-        environment = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
-        for arguments in (["update"], install):
-            subprocess.run(
-                ["apt-get", "-qq", *arguments], env=environment, stdout=subprocess.DEVNULL
-            )
+    if not shutil.which("chromium"):
+        install_with_apt("chromium", "fonts-dejavu-core")
     return bool(shutil.which("chromium"))
 
 

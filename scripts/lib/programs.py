@@ -6,10 +6,11 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from environment import say
+from environment import cache_folder, say
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,19 +38,38 @@ def provide(program: Program) -> bool:
     """Puts the program on this process's PATH, if it can be had."""
     if _is_usable(program, None):
         return True
-    prefix = _cache() / program.package
+    prefix = cache_folder() / "programs" / program.package
     folder = str(prefix / ("Library/bin" if os.name == "nt" else "bin"))
     if not _is_usable(program, folder):
-        _install(program, prefix)
+        install_from_conda_forge([str(program)], prefix)
     if not _is_usable(program, folder):
         return False
     os.environ["PATH"] = folder + os.pathsep + os.environ.get("PATH", "")
     return True
 
 
-def _cache() -> Path:
-    home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return Path(home) / "hierdebug-tests" / "programs"
+def install_from_conda_forge(packages: Sequence[str], prefix: Path, *, platform: str = "") -> bool:
+    installer = next(filter(None, map(shutil.which, ["micromamba", "mamba", "conda"])), None)
+    if installer is None:
+        return False
+    say(f"Installing {', '.join(packages)} from conda-forge in {prefix}")
+    # What an interrupted installation left would be refused as a foreign folder.
+    shutil.rmtree(prefix, ignore_errors=True)
+    create = [installer, "create", "--yes", "--quiet", "--prefix", str(prefix)]
+    create += ["--platform", platform] if platform else []
+    channel = ["--override-channels", "--channel", "conda-forge"]
+    return subprocess.run([*create, *channel, *packages], stdout=sys.stderr).returncode == 0
+
+
+def install_with_apt(*packages: str) -> None:
+    """Does nothing without apt, or the right to use it."""
+    if shutil.which("apt-get") and os.geteuid() == 0:
+        say(f"Installing {', '.join(packages)} with apt")
+        environment = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
+        for arguments in (["update"], ["install", "--yes", "--no-install-recommends", *packages]):
+            subprocess.run(
+                ["apt-get", "-qq", *arguments], env=environment, stdout=subprocess.DEVNULL
+            )
 
 
 def _is_usable(program: Program, folder: str | None) -> bool:
@@ -64,15 +84,3 @@ def _is_usable(program: Program, folder: str | None) -> bool:
         output = subprocess.run(command, env=environment, capture_output=True, text=True).stdout
     version = re.search(r"(?m)^[A-Za-z ]*(\d+)\.(\d+)", output)
     return version is not None and tuple(map(int, version.groups())) >= program.oldest
-
-
-def _install(program: Program, prefix: Path) -> None:
-    installer = next(filter(None, map(shutil.which, ["micromamba", "mamba", "conda"])), None)
-    if installer is None:
-        return
-    say(f"Installing {program} from conda-forge in {prefix}")
-    # What an interrupted installation left would be refused as a foreign folder.
-    shutil.rmtree(prefix, ignore_errors=True)
-    create = [installer, "create", "--yes", "--quiet", "--prefix", str(prefix)]
-    channel = ["--override-channels", "--channel", "conda-forge"]
-    subprocess.run([*create, *channel, str(program)], stdout=sys.stderr)
