@@ -78,5 +78,5 @@ def _tests(workspace: Workspace, settings: Settings) -> Iterator[Finding]:
     if suite.imported_instead:
         yield Finding("tests", describe_copy(suite, workspace), ok=False)
     obstacle = "an import starts a thread" if can_fork() else "there is no fork"
-    search = "forks a warm worker" if runner.forks else f"respawns its worker ({obstacle})"
+    search = "forks a warm worker" if runner.forks else f"tries candidates in turn ({obstacle})"
     yield Finding("search", search)

@@ -367,4 +367,5 @@ class JobReply(Message):
 
 
 class BatchDone(Message):
-    pass
+    is_restored: bool = False
+    """Whether a process that has run the jobs itself can take another batch."""

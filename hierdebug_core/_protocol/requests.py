@@ -295,6 +295,8 @@ class Batch(Message):
     fatal: Sequence[str]
     """Tests that end their process, and so have to send their coverage as they go."""
     seconds: float
+    restore: bool = False
+    """Without `fork`, whether to undo the last job too, so that another batch can follow."""
 
 
 class StepGoal(Message):

@@ -12,6 +12,7 @@ from hierdebug_core._protocol.replies import EditRefused, FailureReport, Suite, 
 from hierdebug_core._protocol.requests import Focus, Job, Permissions, RunTests, Start, TestOrder
 from hierdebug_core._runner.jobs import JobResult
 from hierdebug_core._runner.launcher import Launcher
+from hierdebug_core._runner.reuse import is_plain_run
 from hierdebug_core._runner.start_errors import StartFailed
 from hierdebug_core._runner.worker import OnReport, Worker
 from hierdebug_core._source.patch import Patch
@@ -102,6 +103,10 @@ class Runner:
         backups, deadline = self.launcher.backups, time.monotonic() + seconds
         # What one job writes must be undone before the next begins.
         is_apart = rules.one_at_a_time and backups.paths_for(rules.guard)
+        # Nor may a process still have those files open when they are put back.
+        shares_process = not backups.paths_for(rules.guard) and (
+            rules.guard is not None or not any(map(is_plain_run, jobs))
+        )
         results: list[JobResult] = []
         for batch in ([job] for job in jobs) if is_apart else [jobs]:
             with backups.restoring(rules.guard):
@@ -112,6 +117,7 @@ class Runner:
                     parallel=1 if rules.one_at_a_time else self._cores(),
                     seconds=deadline - time.monotonic(),
                     on_report=on_report,
+                    shares_process=shares_process,
                 )
         return results
 
@@ -174,6 +180,11 @@ class Runner:
         if self._edited:
             self._edited[1].close()
         self._edited = None
+
+    def rest(self) -> None:
+        """Ends every process in which a test has run."""
+        self.close_edited()
+        self._worker.close_if_used()
 
     def close(self) -> None:
         self.close_edited()

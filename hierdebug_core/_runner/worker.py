@@ -22,6 +22,7 @@ from hierdebug_core._protocol.requests import (
 from hierdebug_core._runner.jobs import JobResult
 from hierdebug_core._runner.launcher import Launcher
 from hierdebug_core._runner.process import Died, GuestProcess
+from hierdebug_core._runner.reuse import Reuse
 from hierdebug_core._runner.room import require_room
 from hierdebug_core._runner.start_errors import StartFailed
 from hierdebug_core._settings import Settings
@@ -29,6 +30,7 @@ from hierdebug_core._source.workspace import FOREIGN_FOLDERS, TEST_FILES, TEST_F
 
 # On top of a job's own patience, which the guest enforces where it can fork.
 _SLACK_SECONDS = 10
+_MOST_GRACE_SECONDS = 1
 _COSTLY_SECONDS, _LEAST_PRIMED_JOBS = 0.06, 4
 
 OnReport = Callable[[TestReport], None]
@@ -47,8 +49,8 @@ def start_request(
 
 
 class Worker:
-    """One that may fork does so for each job. Any other does the work in its own process, and is
-    started again for the next batch. Permissions given at the start hold for all of its life."""
+    """One that may fork does so for each job. Any other does the work in its own process, which is
+    replaced unless `Reuse` allows. Permissions given at the start hold for all of its life."""
 
     def __init__(
         self, launcher: Launcher, start: Start, *, may_fork: bool, patience: float
@@ -64,6 +66,8 @@ class Worker:
         self._first_uses: list[replies.FirstUses] = []
         self._fatal: set[str] = set()
         self._worth_priming: dict[str, bool] = {}
+        self._reuse = Reuse()
+        self._taken_at = time.monotonic()
         self._process: GuestProcess | None = launcher.take()
         self._process.send(start)
 
@@ -86,7 +90,9 @@ class Worker:
 
     def refocus(self, focus: Focus) -> None:
         """Turns to another question's target and extra tests, without collecting again."""
+        self.close_if_used()
         self.start = replace(self.start, focus=focus)
+        self._taken_at = time.monotonic()
         self._suite, self._collected = None, False
         if self._process:
             self._process.send(focus)
@@ -100,24 +106,36 @@ class Worker:
         parallel: int = 1,
         seconds: float = math.inf,
         on_report: OnReport | None = None,
+        shares_process: bool = False,
     ) -> list[JobResult]:
-        """Runs the jobs with the functions in `texts` swapped in, for at most `seconds`."""
+        """Runs the jobs with the functions in `texts` swapped in, for at most `seconds`.
+
+        With `shares_process` and no fork, other such runs may come before and after in the process.
+        """
         results = [JobResult() for _ in jobs]
+        guard = permissions or self.start.permissions
+        if not (shares_process and self._reuse.allows(guard)):
+            self.close_if_used()
+        if seconds > 0:
+            # Before the clock starts, or a short run could be over before its process is there.
+            self._ready()
         deadline = time.monotonic() + seconds
         done = 0
         while done < len(jobs) and time.monotonic() < deadline:
             batch = Batch(
                 jobs=jobs[done:],
                 texts=texts or {},
-                permissions=permissions or self.start.permissions,
+                permissions=guard,
                 fork=self.forks,
                 parallel=parallel,
                 first_uses=self._first_uses if self.forks else [],
                 prime=self._should_prime(jobs[done:]),
                 fatal=list(self._fatal),
                 seconds=min(deadline - time.monotonic(), 1e9),
+                restore=shares_process,
             )
-            self._run_batch(batch, results[done:], deadline, on_report)
+            started = time.monotonic()
+            is_restored = self._run_batch(batch, results[done:], deadline, on_report)
             self._fatal.update(result.fatal_test for result in results if result.fatal_test)
             if batch.permissions is None:
                 self._note_costs(results)
@@ -126,7 +144,11 @@ class Worker:
                     return self.run(jobs, None, texts=texts, seconds=seconds, on_report=on_report)
             if self.forks:
                 break
-            self.close()
+            if self._reuse.contradicts(batch, results[done:]):
+                self.close()
+                return self.run(jobs, guard, texts=texts, seconds=seconds, on_report=on_report)
+            if not (is_restored and self._reuse.may_go_on(batch, results[done:], started)):
+                self.close()
             done = next((i for i, result in enumerate(results) if not result.ended), len(jobs))
         return results
 
@@ -146,11 +168,17 @@ class Worker:
         self.close()
         return reports
 
+    def close_if_used(self) -> None:
+        """Ends a process that has run jobs itself."""
+        if self._reuse.is_used:
+            self.close()
+
     def close(self) -> None:
         if self._process:
             grace = 2 if self._collected and self._suite and self._suite.needs_shutdown else 0
             self._launcher.end(self._process, grace=grace)
         self._process, self._collected = None, False
+        self._reuse.begin(0)
 
     def _forks_kill_a_test(self, jobs: Sequence[Job], results: Sequence[JobResult]) -> bool:
         """A library's own threads, such as those of Polars, are missing in a fork, unseen by us."""
@@ -177,6 +205,7 @@ class Worker:
 
     def _ready(self) -> GuestProcess:
         if self._process is None:
+            self._taken_at = time.monotonic()
             self._process = self._launcher.take()
             self._process.send(self.start)
             self._launcher.warm_up()
@@ -193,6 +222,7 @@ class Worker:
             self._suite = self._suite or reply
             self.start = replace(self.start, known_tests=[t for t in self._suite.tests if "[" in t])
             self._collected = True
+            self._reuse.begin(time.monotonic() - self._taken_at)
         return self._process
 
     def _await_collection(self, process: GuestProcess) -> Suite | NotStarted:
@@ -211,14 +241,17 @@ class Worker:
         results: Sequence[JobResult],
         deadline: float,
         on_report: OnReport | None,
-    ) -> None:
+    ) -> bool:
+        """Returns whether the process has been restored for another batch."""
         process = self._ready()
         process.forget_output()
         process.send(batch)
         self._first_uses = []
         longest = max(job.patience for job in batch.jobs)
+        # Waiting a little for the job under way costs less than the next process would.
+        grace = min(self._reuse.start_seconds, _MOST_GRACE_SECONDS) if batch.restore else 0
         while True:
-            left = deadline - time.monotonic()
+            left = deadline + grace - time.monotonic()
             try:
                 reply = process.receive(
                     2 * longest + _SLACK_SECONDS
@@ -227,9 +260,9 @@ class Worker:
                 )
             except Died as death:
                 self._after_death(death, batch.jobs, results, time.monotonic() >= deadline)
-                return
+                return False
             if not isinstance(reply, replies.JobReply):
-                return
+                return isinstance(reply, replies.BatchDone) and reply.is_restored
             job, result = batch.jobs[reply.job], results[reply.job]
             match reply.body:
                 case replies.Fault(traceback):

@@ -87,7 +87,7 @@ class Workers:
         if not self._stay_warm:
             self.close()
         elif self._warm and self._warm.may_wait:
-            self._warm.runner.close_edited()
+            self._warm.runner.rest()
         else:
             self.forget()
         # The next question will meet the same fault, and report it.

@@ -260,6 +260,9 @@ class Gate:
         self, baseline: Baseline, version: Version, orders: Sequence[TestOrder], times: int = 1
     ) -> list[TestReport]:
         rules = baseline.rules_for(version, (order.id for order in orders))
+        if not (self._runner.forks or baseline.has_outside_effects):
+            # The guard makes no difference to such tests, and lifting it would take a new process.
+            rules = baseline.guarded
         return self._runner.run_tests(orders, version, rules, times=times).reports
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import Any
 
@@ -23,7 +23,8 @@ class ProjectState:
     Contents are put back in place, so every reference stays good. Libraries' objects are left.
     """
 
-    def __init__(self, files: Files) -> None:
+    def __init__(self, files: Files, parameters: Sequence[object] = ()) -> None:
+        """`parameters` are the tests', which pytest hands to every run of a test uncopied."""
         self._files = files
         self._folder = os.getcwd()
         self._environment = dict(os.environ)
@@ -31,7 +32,7 @@ class ProjectState:
         modules = loaded_modules(files).values()
         self._own = {module.__name__ for module in modules}
         self._restorers: list[Callable[[], None]] = []
-        queue: list[Any] = [vars(module) for module in modules]
+        queue: list[Any] = [*map(vars, modules), *parameters]
         seen = {id(sys.modules), id(vars(sys.modules["builtins"]))}
         for thing in queue:
             if id(thing) not in seen and len(queue) < _MAX_ITEMS:

@@ -6,6 +6,7 @@ import os
 import pathlib
 import shutil
 import tempfile
+import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -71,9 +72,10 @@ class Jobs:
         self._runner = TestRunner(overlay.files)
         session.config.pluginmanager.register(self._runner, "hierdebug-runner")
         self.swapper = Swapper(overlay)
+        self._state: ProjectState | None = None
 
-    def run(self, batch: Batch, channel: Channel) -> None:
-        """Without `batch.fork` the jobs change this process, so it can't take another batch."""
+    def run(self, batch: Batch, channel: Channel) -> bool:
+        """Without `batch.fork` the jobs change this process. Returns whether that was undone."""
         folder = tempfile.mkdtemp(dir=self._scratch)
         for uses in batch.first_uses:
             preload(uses)
@@ -87,18 +89,31 @@ class Jobs:
             for body in self._do(job, batch, os.path.join(folder, str(index)), reply):
                 reply(body)
 
+        is_restored = False
         if batch.fork:
             self._run_forked(batch, work, channel, folder)
+        else:
+            is_restored = self._run_in_turn(batch, work, channel, edited)
+        # A process that is about to end may still need its files for the session's last hooks.
+        if batch.fork or is_restored:
             shutil.rmtree(folder, ignore_errors=True)
-            return
-        state = ProjectState(self._files) if len(batch.jobs) > 1 else None
+        return is_restored
+
+    def _run_in_turn(self, batch: Batch, work: Work, channel: Channel, edited: set[str]) -> bool:
+        deadline, threads = Clock.elapsed() + batch.seconds, threading.active_count()
+        if self._state is None and (batch.restore or len(batch.jobs) > 1):
+            marked = (getattr(item, "callspec", None) for item in self.items.values())
+            self._state = ProjectState(self._files, [each.params for each in marked if each])
+        imported: set[str] = set()
         for index, job in enumerate(batch.jobs):
             with self.swapper.restored():
                 work(index, job, channel.outgoing)
             channel.send(JobReply(index, Ended("finished")))
+            imported = self._state.restore() if self._state else imported
             # A module that a test has imported keeps that job's text, so the host starts another.
-            if state and not edited.isdisjoint(state.restore()):
-                return
+            if not edited.isdisjoint(imported) or Clock.elapsed() > deadline:
+                break
+        return batch.restore and not imported and threading.active_count() <= threads
 
     def _run_forked(self, batch: Batch, work: Work, channel: Channel, folder: str) -> None:
         run = partial(run_forked, batch, work, channel.outgoing, Clock.elapsed() + batch.seconds)

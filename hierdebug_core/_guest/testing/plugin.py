@@ -95,8 +95,7 @@ class Plugin(OneUntracedProcess):
         self._channel.send(self._focus_on(self._start.focus, session, jobs))
         for request in iter(self._channel.receive, None):
             if isinstance(request, Batch):
-                jobs.run(request, self._channel)
-                self._channel.send(BatchDone())
+                self._channel.send(BatchDone(jobs.run(request, self._channel)))
             elif isinstance(request, Focus):
                 # Modules that an earlier focus imported still need the folders that it added.
                 if self._imports.modules == self._collected_modules:

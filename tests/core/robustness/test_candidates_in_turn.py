@@ -2,7 +2,7 @@
 
 import os
 import sys
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import pytest
 
@@ -16,7 +16,7 @@ from hierdebug_core._source.patch import Replacement
 from hierdebug_core._source.workspace import Workspace
 from tests.core.repair.support import run
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.windows]
 
 GAP = "def gap(a, b):\n    return a + b\n"
 OPERATORS = "*/-%"
@@ -110,3 +110,61 @@ def test_an_endless_loop_is_traced_without_fork_or_timers(make_project, monkeypa
     outcome = run(make_project(files), "loops.py::down", **options)
     assert "still running after 0.3 s" in outcome.message
     assert {"n": "5"} in [step.values for step in outcome.trace.steps]
+
+
+@contextmanager
+def worker_without_fork(make_project, monkeypatch, tests):
+    """Gives a function that runs the test, and returns what its failure says."""
+    monkeypatch.setenv("HIERDEBUG_NO_FORK", "1")
+    workspace = Workspace(make_project({"gaps.py": GAP, "test_gaps.py": tests}))
+    settings = Settings(python=sys.executable, env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
+    with closing(Launcher(workspace, settings)) as launcher:
+        worker = Worker(launcher, start_request(workspace, settings), may_fork=True, patience=60)
+        job = RunTests([TestOrder(worker.suite.tests[0], 10, 30)])
+
+        def run_test(guard=None):
+            return worker.run([job], guard, shares_process=True)[0].reports[0].failure.message
+
+        yield run_test
+
+
+SAYS_PROCESS = """
+import os, sys, pytest, threading, time
+PROCESS = os.urandom(8).hex()
+@pytest.mark.parametrize("stock", [[1]])
+def test_it(stock):
+    {}
+    raise ValueError(PROCESS, stock.pop())
+"""
+
+
+def test_without_fork_a_process_is_reused_until_its_guard_must_change(make_project, monkeypatch):
+    with worker_without_fork(make_project, monkeypatch, SAYS_PROCESS.format("")) as run_test:
+        guards = [
+            None,
+            None,
+            Permissions(),
+            Permissions([]),
+            Permissions(allow_command=["a"]),
+            None,
+        ]
+        said = [run_test(guard) for guard in guards]
+    assert all(each.startswith("ValueError") for each in said)
+    assert [said.index(each) for each in said] == [0, 0, 0, 0, 4, 5]
+
+
+@pytest.mark.parametrize(
+    "mark",
+    [
+        "sys.kept = open('log.txt', 'w')",
+        "import gaps",
+        "threading.Thread(target=time.sleep, args=[60], daemon=True).start()",
+        "assert not hasattr(sys, 'has_run'); sys.has_run = True",
+    ],
+    ids=["open file", "late import", "thread", "in a library"],
+)
+def test_without_fork_a_process_with_a_lasting_mark_is_replaced(make_project, monkeypatch, mark):
+    with worker_without_fork(make_project, monkeypatch, SAYS_PROCESS.format(mark)) as run_test:
+        first, second = run_test(), run_test()
+    assert first.startswith("ValueError") and second.startswith("ValueError")
+    assert first != second
