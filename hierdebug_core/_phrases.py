@@ -1,5 +1,8 @@
 """Plain words for results, the same in the terminal and in editors."""
 
+import os
+import re
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
@@ -178,3 +181,15 @@ def describe_disagreement(found: Disagreement) -> str:
         f"{found.call}, which no test tries: {found.with_fix} with the fix, "
         f"{found.with_alternative} with the first alternative."
     )
+
+
+def shell_line(*words: str) -> str:
+    """As the user's shell takes them. Of Windows' two, cmd knows only double quotes."""
+    return " ".join(map(_quoted_for_windows, words)) if os.name == "nt" else shlex.join(words)
+
+
+def _quoted_for_windows(word: str) -> str:
+    if re.fullmatch(r"[\w./:\\-]+", word):
+        return word
+    # Backslashes escape only before a quote, the closing one included.
+    return '"' + re.sub(r'(\\*)("|\Z)', lambda m: m[1] * 2 + ('\\"' if m[2] else ""), word) + '"'

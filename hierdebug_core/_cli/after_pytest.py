@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import shlex
 import sys
 import threading
 from collections.abc import Sequence
@@ -19,7 +18,7 @@ from hierdebug_core._cli import cause_view
 from hierdebug_core._cli.screen import Screen, line
 from hierdebug_core._cli.signals import Interrupted, cancelled_by_signals
 from hierdebug_core._errors import HierdebugError
-from hierdebug_core._phrases import describe_crash
+from hierdebug_core._phrases import describe_crash, shell_line
 from hierdebug_core._request import Request
 from hierdebug_core._results import Outcome
 from hierdebug_core._settings import Settings
@@ -101,7 +100,7 @@ def _report(screen: Screen, question: _Question, outcome: Outcome) -> list[Text]
     ]
     file, *rest = outcome.failing[0].id.partition("::")
     test = os.path.relpath(Path(question.root, file)) + "".join(rest)
-    command = line(shlex.join(["hierdebug", "fix", "--test", test]), "bold")
+    command = line(shell_line("hierdebug", "fix", "--test", test), "bold")
     return [
         *screen.prose(outcome.message, "bold", most_rows=3),
         *screen.fitted(sections, _ROWS),

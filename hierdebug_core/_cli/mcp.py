@@ -1,14 +1,12 @@
 """Starts the MCP server, or says how to install the SDK that it needs."""
 
 import importlib.util
-import os
-import shlex
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 from hierdebug_core._errors import HierdebugError
+from hierdebug_core._phrases import shell_line
 from hierdebug_core._settings import Settings
 
 SDK = "mcp>=2.3,<3"
@@ -37,6 +35,4 @@ def _install_command() -> str:
         words = ["uv", "pip", "install", "--python", python, SDK]
     else:
         words = ["pip", "--python", python, "install", SDK]
-    if os.name == "nt":
-        return f'{subprocess.list2cmdline(words[:-1])} "{SDK}"'
-    return shlex.join(words)
+    return shell_line(*words)

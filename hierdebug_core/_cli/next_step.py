@@ -1,6 +1,5 @@
 """What the user can do after a report, with commands that can be copied."""
 
-import shlex
 from collections.abc import Iterator
 
 from rich.text import Text
@@ -29,7 +28,7 @@ def next_steps(
         yield screen.row(line(f"A candidate tried to {phrases.describe_stopped(effect)}."))
         yield screen.uncut(line(f"  To allow that, pass {flag_for(effect)}"), most_rows=2)
     for purpose, words in _commands(request, outcome, guided) if not applied else ():
-        command = line(shlex.join(["hierdebug", *words]), "bold")
+        command = line(phrases.shell_line("hierdebug", *words), "bold")
         # A command that is cut short would do something else.
         if screen.height([text := Text.assemble(f"{purpose}: ", command)]) <= 3 or screen.verbose:
             yield text
@@ -60,7 +59,7 @@ def _options(request: Request) -> list[str]:
         *(("--test", test) for test in request.tests),
         *(("--expect", each) for each in request.expect),
         ("--call", request.call),
-        ("--script", shlex.join(request.script)),
+        ("--script", phrases.shell_line(*request.script)),
         ("--python", settings.python),
     ]
     words = [word for flag, value in pairs if value for word in (flag, value)]
@@ -72,6 +71,6 @@ def flag_for(effect: Stopped) -> str:
         return "--allow-connections"
     if effect.action == "command":
         # For a simple shell line, allowing its program is less than allowing the shell.
-        names = sorted(programs_of(effect.subject), key=lambda name: name == "sh")
-        return f"--allow-command {shlex.quote(names[0]) if names else 'PROGRAM'}"
-    return f"--allow-write {shlex.quote(effect.subject)}"
+        names = sorted(programs_of(effect.subject), key=lambda name: name in ("sh", "cmd"))
+        return f"--allow-command {phrases.shell_line(names[0]) if names else 'PROGRAM'}"
+    return f"--allow-write {phrases.shell_line(effect.subject)}"

@@ -74,9 +74,14 @@ def _environments(workspace: Workspace) -> Iterator[Path]:
         yield Path(active)
 
 
+def home_of(python: Path) -> Path:
+    """Its environment's folder. On Windows, only a virtual one keeps it in a folder below."""
+    return python.parent.parent if python.parent.name in ("bin", "Scripts") else python.parent
+
+
 def activation(python: Path) -> dict[str, str]:
     """Puts the interpreter's environment on PATH, for tests that run `python` or a script."""
-    home = python.parent.parent if python.parent.name in ("bin", "Scripts") else python.parent
+    home = home_of(python)
     if not (home / "pyvenv.cfg").is_file() and not (home / "conda-meta").is_dir():
         return {}
     # On Windows, conda's libraries are found only through PATH.

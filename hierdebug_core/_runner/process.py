@@ -19,6 +19,13 @@ from hierdebug_core._runner.copy.private_copy import PrivateCopy
 from hierdebug_core._runner.interpreter import activation
 from hierdebug_core._runner.room import new_scratch, require_room
 
+if sys.platform == "win32":
+    from hierdebug_core._guest.processes import windows_job
+
+    _close_lifeline = windows_job.close
+else:
+    _close_lifeline = os.close
+
 _LAUNCHER = Path(__file__).parent.parent / "_guest" / "launch.py"
 _POLL_SECONDS = 0.05
 
@@ -39,7 +46,8 @@ class GuestProcess:
         self._cancellation = cancellation
         self._messages: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._lifelines: list[int] = []
-        self.scratch = new_scratch()
+        # Windows has no supervisor to remove it, but the copy has its cleaner.
+        self.scratch = new_scratch(copy.folder if sys.platform == "win32" else None)
         self._log = self.scratch / "log"
         try:
             self._process = self._start(copy.path_of(folder), env)
@@ -96,7 +104,7 @@ class GuestProcess:
     def let_go(self) -> None:
         """Has the supervisor end everything, without waiting. Any thread may call it."""
         with contextlib.suppress(IndexError):
-            os.close(self._lifelines.pop())
+            _close_lifeline(self._lifelines.pop())
 
     def close(self, *, grace: float = 0) -> None:
         """Ends the process and all that it started, after `grace` seconds to end by itself."""
@@ -109,7 +117,7 @@ class GuestProcess:
                 pass
         self.let_go()
         # `wait` doubles its naps, and so would take twice as long as the process does to end.
-        deadline = time.monotonic() + (0.5 if sys.platform != "win32" else 0)
+        deadline = time.monotonic() + 0.5
         while self._process.poll() is None and time.monotonic() < deadline:
             time.sleep(0.002)
         if self._process.poll() is None:
@@ -138,9 +146,13 @@ class GuestProcess:
             "HIERDEBUG_GUEST": "1",
         }
         with contextlib.ExitStack() as ours_to_close:
-            options: dict[str, Any] = {}
-            lifeline = os.getpid()
-            if sys.platform != "win32":
+            options: dict[str, Any]
+            if sys.platform == "win32":
+                lifeline = windows_job.create(str(self.scratch))
+                self._lifelines.append(lifeline)
+                # Ctrl-C is for the host, which then cancels.
+                options = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+            else:
                 lifeline, our_end = os.pipe()
                 self._lifelines.append(our_end)
                 ours_to_close.callback(os.close, lifeline)

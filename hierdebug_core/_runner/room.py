@@ -9,9 +9,9 @@ from hierdebug_core._errors import HierdebugError
 _LEAST_FREE_BYTES = 1 << 20
 
 
-def new_scratch() -> Path:
+def new_scratch(within: Path | None = None) -> Path:
     require_room()
-    return Path(tempfile.mkdtemp(prefix="hierdebug-")).resolve()
+    return Path(tempfile.mkdtemp(prefix="hierdebug-", dir=within)).resolve()
 
 
 def require_room() -> None:

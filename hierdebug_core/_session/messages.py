@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from shlex import quote
 
 from hierdebug_core._errors import HierdebugError
 from hierdebug_core._evidence.leaks import Leak
 from hierdebug_core._evidence.problem import Problem
 from hierdebug_core._evidence.stubs import Stub
-from hierdebug_core._phrases import count
+from hierdebug_core._phrases import count, shell_line
 from hierdebug_core._protocol.requests import BOUND_CASE, CALL, EXPECTATION, SCRIPT, TYPED
 from hierdebug_core._results import Outcome
 from hierdebug_core._runner.start_errors import describe_copy
@@ -200,7 +199,8 @@ def _of_given(problem: Problem) -> str:
     elif not problem.is_reached:
         said.append("It calls no function of the project.")
     elif call:
-        said.append(f"If that is wrong, say what is right: --expect {quote(call.text + ' == …')}.")
+        flag = shell_line("--expect", f"{call.text} == …")
+        said.append(f"If that is wrong, say what is right: {flag}.")
     else:
         said.append("If what it does is wrong, have it assert what is right.")
     return " ".join(said)

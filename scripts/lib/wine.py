@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Sequence
-from pathlib import Path
 
 from environment import LOCK_FILE, ROOT, Environment, cache_folder, say, state_of_checkout, stop
 from programs import install_from_conda_forge, install_with_apt
@@ -18,6 +17,17 @@ _BUILD_PACKAGES = ("hatchling", "editables")
 _SWITCHED_OFF = ("mscoree", "mshtml", "winemenubuilder.exe", "winedbg.exe")
 # Wine 8 lacks this library, which Rust extensions such as pydantic's load.
 _FORWARDER = "LIBRARY bcryptprimitives.dll\nEXPORTS\nProcessPrng = advapi32.SystemFunction036\n"
+# Wine 8 says that it has made a link, and makes none. Windows refuses an ordinary user.
+_NO_LINKS = """\
+import os
+
+
+def symlink(*arguments, **options):
+    raise OSError(None, "A required privilege is not held by the client", None, 1314)
+
+
+os.symlink = symlink
+"""
 
 
 class Wine:
@@ -55,6 +65,7 @@ class Wine:
             stop("Python for Windows could not be had from conda-forge. It needs micromamba.")
         # Packages for every platform are laid out for Linux, in a `lib` that hides `Lib`.
         shutil.rmtree(self._drive / "python" / "lib", ignore_errors=True)
+        (self._drive / "python" / "Lib" / "sitecustomize.py").write_text(_NO_LINKS)
         self._install_packages(packages)
         stamp.write_text(state)
 

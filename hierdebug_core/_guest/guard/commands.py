@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from os import PathLike, fsdecode
-from os.path import basename
+from os.path import basename, normcase
 from shlex import join as shell_join
 from shlex import split as shell_split
 from typing import Any
@@ -63,7 +63,7 @@ def _any_port(match: re.Match[str]) -> str:
 
 
 def program_name(program: str) -> str:
-    return basename(program).removesuffix(".exe")
+    return normcase(basename(program)).removesuffix(".exe")
 
 
 def programs_of(line: str) -> set[str]:
@@ -73,7 +73,7 @@ def programs_of(line: str) -> set[str]:
     except ValueError:
         return set()
     names = {program_name(word) for word in words[:1]}
-    if len(words) == 3 and words[:2] == ["/bin/sh", "-c"]:
+    if len(words) == 3 and (words[:2] == ["/bin/sh", "-c"] or (*names, words[1]) == ("cmd", "/c")):
         script = words[2].replace(_TEMPORARY, "tmp").replace(ANY_PORT, "0")
         if not _SHELL_SYNTAX.search(script):  # Otherwise it could start other programs too.
             names |= programs_of(script)

@@ -96,6 +96,7 @@ EVENTS: dict[str, Callable[..., list[Effect]]] = {
     "socket.sendmsg": _connect,
     "socket.bind": _bind,
     "sqlite3.connect": _database_file,
+    "hierdebug.socket": _connect,
     "hierdebug.database_file": _database_file,
     "hierdebug.database_server": _server,
 }

@@ -1,4 +1,5 @@
-"""Gives audit events to the well-known database drivers that connect from C."""
+"""Gives audit events to the well-known database drivers that connect from C, and to asyncio
+where it does."""
 
 from __future__ import annotations
 
@@ -62,16 +63,21 @@ _DRIVERS: dict[str, tuple[Callable[..., Any], tuple[str, ...]]] = {
 }
 # Pools and asynchronous code reach psycopg through these class methods.
 _CLASSES = {"psycopg": ("Connection", "AsyncConnection")}
+_WINDOWS_ASYNCIO = "asyncio.windows_events"
+_WRAPPED = {*_DRIVERS, _WINDOWS_ASYNCIO}
 
 
 def install() -> None:
-    for name in _DRIVERS:
+    for name in _WRAPPED:
         if sys.modules.get(name) is not None:
             _wrap(name, sys.modules[name])
     sys.meta_path.insert(0, _Finder())
 
 
 def _wrap(driver: str, module: ModuleType) -> None:
+    if driver == _WINDOWS_ASYNCIO:
+        _wrap_proactor(module.IocpProactor)
+        return
     around, functions = _DRIVERS[driver]
     for name in functions:
         original = getattr(module, name, None)
@@ -85,6 +91,21 @@ def _wrap(driver: str, module: ModuleType) -> None:
             )
 
 
+def _wrap_proactor(proactor: Any) -> None:
+    """It uses calls of Windows' own, which raise no event."""
+    usual_connect, usual_sendto = proactor.connect, proactor.sendto
+
+    def connect(self: Any, conn: Any, address: Any) -> Any:
+        audit("hierdebug.socket", conn, address)
+        return usual_connect(self, conn, address)
+
+    def sendto(self: Any, conn: Any, buf: Any, flags: int = 0, addr: Any = None) -> Any:
+        audit("hierdebug.socket", conn, addr)
+        return usual_sendto(self, conn, buf, flags, addr)
+
+    proactor.connect, proactor.sendto = connect, sendto
+
+
 class _Finder:
     """Leaves finding a driver to the other finders, and wraps it once it has loaded."""
 
@@ -94,7 +115,7 @@ class _Finder:
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name not in _DRIVERS or name in self._finding:
+        if name not in _WRAPPED or name in self._finding:
             return None
         self._finding.add(name)
         try:

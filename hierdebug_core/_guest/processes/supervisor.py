@@ -15,10 +15,12 @@ _PR_SET_CHILD_SUBREAPER = 36
 def supervise(scratch: str, lifeline: int) -> None:
     """Returns in the process that is to do the work.
 
-    `lifeline` is a pipe that closes when the host lets go or dies. On Windows it is the host's id.
+    `lifeline` is a pipe that closes when the host lets go or dies. Windows has a job instead.
     """
     if sys.platform == "win32":
-        _watch_host_on_windows(lifeline)
+        from . import windows_job
+
+        windows_job.join(scratch)
         return
     _adopt_orphans()
     worker = os.fork()
@@ -76,20 +78,3 @@ def _parents() -> dict[int, int]:
         with contextlib.suppress(OSError, IndexError), open(f"/proc/{pid}/stat", "rb") as stat:
             parents[int(pid)] = int(stat.read().rpartition(b")")[2].split()[1])
     return parents
-
-
-def _watch_host_on_windows(host: int) -> None:
-    if sys.platform == "win32":
-        import _winapi
-        import subprocess
-        import threading
-
-        handle = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, host)
-
-        def end_with_host() -> None:
-            _winapi.WaitForSingleObject(handle, _winapi.INFINITE)
-            with contextlib.suppress(BaseException):
-                subprocess.call(["taskkill", "/F", "/T", "/PID", str(os.getpid())])
-            os._exit(1)
-
-        threading.Thread(target=end_with_host, daemon=True).start()

@@ -41,7 +41,7 @@ class Backups:
         paths = self.paths_for(guard)
         before = {path: self._save(path) for path in _entries(paths)}
         outside = [
-            p for p in before if p in self._saved and not p.startswith(str(self._copy.folder))
+            p for p in before if p in self._saved and not Path(p).is_relative_to(self._copy.folder)
         ]
         listing = self._copy.folder / UNRESTORED
         if outside:

@@ -1,7 +1,9 @@
 """A script that waits until the host lets go of its input or is killed, and then tidies up."""
 
+import contextlib
 import os
 import shutil
+import stat
 import sys
 import time
 
@@ -19,10 +21,28 @@ def clean(folder: str) -> None:
         for backup, path in zip(names[::2], names[1::2], strict=False):
             shutil.copyfile(backup, path)
     for _ in range(20):
-        shutil.rmtree(folder, ignore_errors=True)
+        remove_tree(folder)
         if not os.path.exists(folder):
             return
         time.sleep(0.1)
+
+
+def remove_tree(folder: str) -> None:
+    """As much of it as can be removed."""
+    shutil.rmtree(folder, ignore_errors=True)
+    if os.name == "nt":
+        for parent, _, names in os.walk(folder):
+            for name in names:
+                with contextlib.suppress(OSError):
+                    remove_file(os.path.join(parent, name))
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def remove_file(path: str) -> None:
+    # Windows deletes no read-only file.
+    if os.name == "nt" and not os.path.islink(path):
+        os.chmod(path, stat.S_IWRITE)
+    os.unlink(path)
 
 
 if __name__ == "__main__":

@@ -10,8 +10,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from hierdebug_core._runner.copy.mirror import link
+from hierdebug_core._runner.interpreter import home_of
 
 _SECONDS = 30
+_LAUNCHER_BYTES = 1 << 18
 _ASK = (
     "import json, site; user = [site.getusersitepackages()] * bool(site.ENABLE_USER_SITE); "
     "print('\\n' + json.dumps(user + site.getsitepackages()))"
@@ -35,9 +37,10 @@ def copy_environment(python: Path, home: Path, relocate: Callable[[str], str]) -
     _write(packages / "!installed.pth", "".join(f"{folder}\n" for folder in folders))
     for path, text in pointers.items():
         _write(packages / path.name, relocate(text))
-    for script in python.parent.iterdir():
+    originals = home_of(python) / "Scripts" if os.name == "nt" else python.parent
+    for script in originals.glob("*"):
         if not os.path.lexists(scripts / script.name):
-            _copy_script(script, scripts / script.name)
+            _copy_script(script, scripts / script.name, python.parent)
     for entry in python.parent.parent.iterdir():
         if entry.name in ("share", "etc", "ssl"):
             link(str(entry), str(home / entry.name))
@@ -52,13 +55,18 @@ def _package_folders(python: Path) -> list[Path]:
         return []  # Starting pytest will say what is wrong with the interpreter.
 
 
-def _copy_script(script: Path, copy: Path) -> None:
-    """A console script names its interpreter in its first line, or for a long path its second."""
-    old, new = (os.fsencode(each.parent / "python") for each in (script, copy))
+def _copy_script(script: Path, copy: Path, python_folder: Path) -> None:
+    """A console script names its interpreter in its first line, or for a long path its second.
+
+    On Windows that line follows the code of a small program.
+    """
+    old, new = (os.fsencode(each / "python") for each in (python_folder, copy.parent))
     head = b""
     if script.is_file() and os.access(script, os.R_OK):
         with script.open("rb") as file:
-            head = file.read(1024)
+            head = file.read(_LAUNCHER_BYTES if script.suffix == ".exe" else 1024)
+    if script.suffix == ".exe":
+        head = head[head.rfind(b"#!", 0, head.find(old)) :]
     if head.startswith(b"#!") and old in head:
         copy.write_bytes(script.read_bytes().replace(old, new, 1))
         copy.chmod(script.stat().st_mode)

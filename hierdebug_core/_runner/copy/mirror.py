@@ -4,8 +4,10 @@ import os
 import shutil
 import stat
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
+from hierdebug_core._runner.copy.cleaner import remove_file, remove_tree
 from hierdebug_core._source.workspace import FOREIGN_FOLDERS, Contents
 
 # Copying a large data set would hold up the start, so the largest files are linked instead.
@@ -120,22 +122,24 @@ class Mirror:
             folder = folder.parent
 
 
-def link(source: str, target: str) -> None:
+def link(source: str, target: str, *, or_copy: bool = True) -> None:
     try:
         os.symlink(source, target, target_is_directory=os.path.isdir(source))
     except OSError:
         # Windows makes links only for administrators, and in developer mode.
         if os.name != "nt":
             raise
-        if os.path.isfile(source):
-            shutil.copy2(source, target)
+        # Another program may have locked the file.
+        with suppress(PermissionError):
+            if or_copy and os.path.isfile(source):
+                shutil.copy2(source, target)
 
 
 def remove(path: str | Path) -> None:
     if (status := _status(path)) and stat.S_ISDIR(status.st_mode):
-        shutil.rmtree(path, ignore_errors=True)
+        remove_tree(str(path))
     elif status:
-        os.unlink(path)
+        remove_file(str(path))
 
 
 def _is_ours(entry: os.DirEntry[str], target: str) -> bool:

@@ -14,6 +14,7 @@ from hierdebug_core._protocol.effects import FILE_ACTIONS, Action, Effect
 from hierdebug_core._protocol.wire import Message, to_json
 from hierdebug_core._runner.copy.environment import copy_environment
 from hierdebug_core._runner.copy.mirror import Mirror, link
+from hierdebug_core._runner.interpreter import home_of
 from hierdebug_core._runner.room import new_scratch
 from hierdebug_core._source.text import SourceFile
 from hierdebug_core._source.workspace import Contents
@@ -21,6 +22,7 @@ from hierdebug_core._source.workspace import Contents
 _CLEANER = Path(__file__).with_name("cleaner.py")
 # Tests reach for `../data` and the like, so the folders above get links to what is in them.
 _LEVELS_ABOVE, _MOST_NEIGHBOURS = 4, 300
+_SEPARATOR = r"(?:\\\\?|/)"
 _PATH_FIELDS = ("file", "folder", "root")
 _PATH_LIST_FIELDS = ("compile", "doctest_files", "test_files", "allow_write")
 
@@ -40,10 +42,12 @@ class PrivateCopy:
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
+            # Apart from the terminal, whose Ctrl-C or closing must not end it too.
             start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
         self._prefix = self.folder / "copy"
-        self._home = python.parent.parent
+        self._home = home_of(python) if os.name == "nt" else python.parent.parent
         self._mirror = Mirror(root, self._below_prefix(root), check)
         self._original_python = self.python = python
         self._prefixes = {
@@ -77,7 +81,8 @@ class PrivateCopy:
             names = islice(os.listdir(above) if os.access(above, os.R_OK) else (), _MOST_NEIGHBOURS)
             for neighbour in (above / name for name in names):
                 if not os.path.lexists(copied := self._below_prefix(neighbour)):
-                    link(str(neighbour), str(copied))
+                    # These may be all of the user's downloads.
+                    link(str(neighbour), str(copied), or_copy=False)
 
     def encode(self, message: Message) -> bytes:
         """Field by field, since a test's id or its code can look like the project's path."""
@@ -128,6 +133,19 @@ class PrivateCopy:
     def _moved(self, text: str, folder: Path, *, but: Path | None = None) -> str:
         end = r"(?![\w.-])"
         is_inside = but and but != folder and but.is_relative_to(folder)
-        unless = f"(?!{re.escape(str(but))}{end})" if is_inside else ""
-        mention = rf"(?<![\w.-]){unless}{re.escape(str(folder))}{end}"
-        return re.sub(mention, lambda _: str(self._below_prefix(folder)), text)
+        unless = f"(?!{_spellings(but)}{end})" if but and is_inside else ""
+        mention = rf"(?<![\w.-]){unless}{_spellings(folder)}{end}"
+        moved = str(self._below_prefix(folder))
+
+        def replace(found: re.Match[str]) -> str:
+            separator = re.search(_SEPARATOR, found[0].lstrip(os.sep)) if os.name == "nt" else None
+            return moved.replace(os.sep, separator[0]) if separator else moved
+
+        return re.sub(mention, replace, text)
+
+
+def _spellings(path: Path) -> str:
+    """A pattern. Windows ignores case, and takes either slash. Python's literals double one."""
+    if os.name != "nt":
+        return re.escape(str(path))
+    return f"(?i:{_SEPARATOR.join(map(re.escape, str(path).split(os.sep)))})"
