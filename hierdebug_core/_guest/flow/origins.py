@@ -46,6 +46,8 @@ class Origins:
 
     def of_run(self, event: Event) -> Iterator[Edge]:
         """Why its statement ran."""
+        if _is_undefined_name(event):
+            return
         run, found = event.run, False
         node = run.statement.node
         is_literal = isinstance(getattr(node, "value", None), ast.Constant)
@@ -78,6 +80,8 @@ class Origins:
         at = passed.index(event)
         if at:
             yield Edge(passed[at - 1], COPY)
+            return
+        if _is_undefined_name(event):
             return
         outer = {each.run.statement: each for each in reversed(passed[1:])}
         for distance, each in enumerate(sorted(outer.values(), key=lambda each: each.time), 1):
@@ -300,3 +304,9 @@ def _receiver(function: Event) -> Event | None:
         owner: Any = function.value.__self__
         return function.inputs[0] if owner is function.inputs[0].value else None
     return None
+
+
+def _is_undefined_name(event: Event) -> bool:
+    """No value explains a global that does not exist, unlike a variable that is not yet set."""
+    is_name_error = event.kind == "raise" and type(event.value) is NameError
+    return is_name_error and "is not defined" in str(event.value)

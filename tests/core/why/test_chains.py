@@ -79,6 +79,11 @@ def last(items):
     at = len(items)  # index
     return items[at]  # raises
 
+def ordered(items):
+    kept = items[:2]  # kept
+    if kept:  # any_kept
+        return sorted(kept, key=itemgetter(0))  # undefined
+
 def label(name, size):
     head = name.upper()  # head
     tail = str(size + 1)  # tail
@@ -245,6 +250,9 @@ def test_no_raise():
 def test_exception():
     assert last([1, 2]) == 2
 
+def test_undefined():
+    assert ordered([[2], [1]])
+
 def test_text():
     assert label("box", 3) == "BOX-3"
 
@@ -380,6 +388,7 @@ def link_at(outcome, label):
         ("test_constant", {"rate", "default"}),
         ("test_no_raise", {"check"}),
         ("test_exception", {"raises", "index"}),
+        ("test_undefined", {"undefined"}),
         ("test_text", {"tail"}),
         ("test_library_write", {"push"}),
         ("test_closure", {"closure"}),
