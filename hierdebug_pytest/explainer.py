@@ -41,7 +41,8 @@ class Explainer:
         # pytest and xdist end a run with subclasses of the first, after `-x` or an import error.
         self._was_stopped = excinfo.type in (KeyboardInterrupt, pytest.exit.Exception)
 
-    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    # After pytest's list of failures, which may be longer than the screen.
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_terminal_summary(
         self, terminalreporter: Any, config: pytest.Config
     ) -> Iterator[None]:

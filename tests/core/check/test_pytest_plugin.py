@@ -50,6 +50,7 @@ def test_it_explains_the_failure_that_was_selected(make_project):
     assert FAULT in said
     assert "hierdebug fix --test test_shop.py::test_discount" in said
     assert "test_other" not in said
+    assert "short test summary" not in said
 
 
 def test_under_xdist_it_explains_once(make_project):
