@@ -11,6 +11,7 @@ from hierdebug_core._runner.launcher import Launcher
 from hierdebug_core._runner.runner import Runner
 from hierdebug_core._session.run import Run
 from hierdebug_core._source.snapshot import Stamps, snapshot_of
+from hierdebug_core._source.workspace import TEST_FILES
 
 GATE_SPARES = 2
 """One for the suite without the edit, and one with it."""
@@ -47,7 +48,12 @@ class Warm:
     def _collection(self, start: Start) -> Start:
         """What decides which tests are collected."""
         usual = self.runner.suite.usual_paths
-        unusual = [f for f in start.test_files if not any(map(Path(f).is_relative_to, usual))]
+
+        def is_usual(path: Path) -> bool:
+            is_found = path.suffix != ".py" or any(map(path.match, TEST_FILES))
+            return is_found and any(map(path.is_relative_to, usual))
+
+        unusual = [file for file in start.test_files if not is_usual(Path(file))]
         return replace(start, focus=self.start.focus, test_files=unusual)
 
 

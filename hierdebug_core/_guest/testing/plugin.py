@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import sys
 import threading
@@ -69,6 +70,9 @@ class Plugin(OneUntracedProcess):
             given = (realpath(argument) for argument in arguments)
             if not any(path == other or path.startswith(other + os.sep) for other in given):
                 arguments.append(path)
+            elif "test" in os.path.basename(path) and path.endswith(".py"):
+                # Such as `test.py`. As an argument it would be dropped for the folder around it.
+                session.config.addinivalue_line("python_files", glob.escape(path))
         yield
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:

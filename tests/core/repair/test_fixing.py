@@ -208,11 +208,12 @@ def test_a_doctest_counts_without_being_configured(make_project):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("named", ["test_limits.py::test_high", "test_limits.py"])
+@pytest.mark.parametrize("named", ["test_limits.py::test_high", "test.py"])
 def test_naming_tests_debugs_those_alone(make_project, named):
     other = "def broken():\n    return 1 - 1\n"
     tests = "from other import broken\n\ndef test_broken():\n    assert broken() == 2\n"
-    files = {"limits.py": CLAMP, "test_limits.py": CLAMP_TESTS}
+    # pytest collects `test.py` only if it is named.
+    files = {"limits.py": CLAMP, named.partition("::")[0]: CLAMP_TESTS}
     root = make_project({**files, "other.py": other, "test_other.py": tests})
     outcome = run(root, named)
     assert (outcome.status, changed_lines(outcome)) == ("fixed", ["return high"])
