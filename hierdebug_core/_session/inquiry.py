@@ -70,7 +70,11 @@ class Inquiry:
     ) -> Problem:
         """`static_seconds` are for finding the calls that no test has made."""
         run, found = self._run, self.earlier.static_callees
-        finder = CalleeFinder(run.workspace, self.runner.suite.sys_path)
+        start = start or self.untested
+        # Without a target every failing test counts, so the calls that none of them made add
+        # nothing to a search. Finding them in other files would hold it up for a second or two.
+        infers = start.target is not None or not thorough
+        finder = CalleeFinder(run.workspace, self.runner.suite.sys_path, infers=infers)
 
         def callees_of(function: Function, known: set[str]) -> list[tuple[int, Function]]:
             found[function.key] = finder.callees(function, known)
@@ -80,7 +84,7 @@ class Inquiry:
             if static_seconds:
                 graph.add_static(roots, callees_of, stop=run.budget_of(static_seconds).is_spent)
 
-        problem = self._finder.find(start or self.untested, add_static, thorough=thorough)
+        problem = self._finder.find(start, add_static, thorough=thorough)
         return self._noting_secrets(problem)
 
     def recall_problem(self) -> Problem | None:

@@ -15,6 +15,7 @@ from hierdebug_core._events import Listener
 from hierdebug_core._request import Request
 from hierdebug_core._results import Outcome
 from hierdebug_core._runner.room import disk_full
+from hierdebug_core._session.garbage import collecting_seldom
 from hierdebug_core._session.run import Run
 from hierdebug_core._session.workers import Workers
 from hierdebug_core._source.patch import Patch
@@ -128,7 +129,7 @@ class Session:
 
     @contextmanager
     def _turn(self, run: Run) -> Iterator[None]:
-        with self._lock:
+        with self._lock, collecting_seldom():
             if self._expiry:
                 self._expiry.cancel()
             try:

@@ -29,7 +29,11 @@ _MAX_INDEXED_FILE_BYTES = 4 * 1024 * 1024
 
 
 class CalleeFinder:
-    def __init__(self, workspace: Workspace, sys_path: Sequence[str]) -> None:
+    def __init__(
+        self, workspace: Workspace, sys_path: Sequence[str], *, infers: bool = True
+    ) -> None:
+        """Unless it `infers`, it finds only the callees that a function's own file shows."""
+        self._infers = infers
         self._workspace = workspace
         self._sys_path = sys_path
 
@@ -52,7 +56,7 @@ class CalleeFinder:
     def _resolve(self, function: Function, called: ast.expr, name: str) -> Iterator[Function]:
         if nearby := _in_same_file(function, called, name):
             yield nearby
-        elif self._may_be_ours(function, called, name):
+        elif self._infers and self._may_be_ours(function, called, name):
             source = function.source
             line = last_line(called)
             column = function.span(called)[1] - source.line_start(line) - 1
