@@ -28,7 +28,7 @@ class Baseline:
     in_suite: Mapping[str, TestReport] = field(default_factory=dict)
     """The tests run so far, in the suite's own order. Files that fail to import count as tests."""
     alone: Mapping[str, TestReport] = field(default_factory=dict)
-    """Some of them again, each in a process of its own and with coverage."""
+    """Some of them again, each by itself and with coverage. Passing ones may share a fork."""
     fails_after: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """For a test that passes on its own, the earlier tests that are known to make it fail."""
     mended: frozenset[str] = frozenset()
@@ -152,7 +152,8 @@ class Baseline:
             return TestOrder(test, cpu, 1 + 3 * cpu, watch, stop_on)
         # On its own, a test also pays for fixtures and imports that others paid for in the suite.
         alone = self.alone.get(test)
-        extra = 1.5 * (alone.cpu_seconds if alone else 2 * self.slowest_test)
+        is_known = alone and not alone.after_others
+        extra = 1.5 * (alone.cpu_seconds if alone and is_known else 2 * self.slowest_test)
         slowed = watch or patiently
         cpu = 1 + _TRACING_SLOWDOWN * known.cpu_seconds if slowed else 0.2 + 6 * known.cpu_seconds
         cpu += _RECORDING_SECONDS if watch == "cases" else 0

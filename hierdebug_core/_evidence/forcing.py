@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from hierdebug_core._evidence.evidence import Evidence
 from hierdebug_core._evidence.recording import DETAILED_FUNCTIONS, RecordedCase
 from hierdebug_core._evidence.suspicion import Clue, factor_of
+from hierdebug_core._evidence.turns import run_variants
 from hierdebug_core._protocol.replies import FailureReport
 from hierdebug_core._protocol.requests import FORCE, ForceOutput, RunTests
 from hierdebug_core._runner.jobs import function_edit
@@ -44,7 +45,7 @@ def with_forced_values(runner: Runner, evidence: Evidence, *, seconds: float) ->
     runs = sorted(runs, key=lambda run: run.rank)[:_MAX_RUNS]
     jobs = [run.job for run in runs]
     seconds = min(seconds, _MOST_SECONDS)
-    results = runner.run(jobs, evidence.version, baseline.guarded, seconds=seconds)
+    results = run_variants(runner, baseline, jobs, evidence.version, seconds)
     found: dict[RecordedCase, RecordedCase] = {}
     clues: dict[Clue, None] = {}
     for run, result in zip(runs, results, strict=True):

@@ -8,6 +8,7 @@ from dataclasses import replace
 from hierdebug_core._events import Say
 from hierdebug_core._evidence.baseline import Baseline
 from hierdebug_core._evidence.earlier import EarlierRuns, is_reusable
+from hierdebug_core._evidence.turns import run_passing
 from hierdebug_core._protocol.replies import ProcessCoverage, TestReport
 from hierdebug_core._protocol.requests import RunTests, TestOrder, Watch
 from hierdebug_core._runner.runner import ORIGINAL, Runner, Version, collection_reports
@@ -104,6 +105,7 @@ class Observer:
         *,
         watch: Watch = "calls",
         seconds: float = math.inf,
+        in_turns: bool = False,
     ) -> Baseline:
         """Runs each test alone while the time lasts. An earlier run counts for what it took."""
         tests = [test for test in tests if test not in baseline.alone]
@@ -113,7 +115,9 @@ class Observer:
                 reports[test] = found[0] if watch == "calls" else _lines_only(found[0])
                 seconds -= found[1]
         started, rest = time.monotonic(), [t for t in tests if t not in reports and seconds > 0]
-        new = run_each(self._runner, baseline, rest, ORIGINAL, watch=watch, seconds=seconds)
+        new = run_each(
+            self._runner, baseline, rest, ORIGINAL, watch=watch, seconds=seconds, in_turns=in_turns
+        )
         cost = (time.monotonic() - started) / max(len(new), 1)
         for report in (each for each in new.values() if is_reusable(each)):
             earlier[report.test, watch] = (report, cost)
@@ -135,15 +139,22 @@ def run_each(
     *,
     watch: Watch = "calls",
     seconds: float = math.inf,
+    in_turns: bool = False,
 ) -> dict[str, TestReport]:
-    """Runs each test alone, so that no cache or leftover of another hides what it does."""
-    tests, reports = list(tests), []
+    """Runs each test alone, so that no cache or leftover of another hides what it does.
+
+    `in_turns` is for tests that pass. It undoes only the leftovers in the project's own modules.
+    """
+    tests = list(tests)
+    reports: list[TestReport] = []
     for group in baseline.by_guard(baseline.runnable(tests)):
         jobs = [RunTests([baseline.order(test, watch)]) for test in group]
-        for result in runner.run(
-            jobs, version, baseline.rules_for(version, group), seconds=seconds
-        ):
-            reports += result.reports
+        rules = baseline.rules_for(version, group)
+        if in_turns:
+            results = run_passing(runner, jobs, version, rules, seconds)
+        else:
+            results = runner.run(jobs, version, rules, seconds=seconds)
+        reports += (report for result in results for report in result.reports)
     if files := [test for test in tests if test in baseline.suite.errors]:
         reports += collection_reports(files, runner.suite_of(version, baseline.guarded))
     by_test = {report.test: report for report in reports}

@@ -20,7 +20,7 @@ from hierdebug_core._tree.outline import CallGraph, Key
 
 # One slip can fail thousands of tests. A sample steers the search, and the gate runs them all.
 _FAILING_SAMPLE, _HANGING_SAMPLE = 24, 4
-_SAMPLE_SECONDS = 3.0
+_LEAST_SAMPLE_SECONDS, _SAMPLE_SECONDS = 1.0, 3.0
 
 _Item = TypeVar("_Item")
 
@@ -325,8 +325,11 @@ class ProblemFinder:
         )
         if ranked:
             self._say("trace", "Finding the code that the passing tests run")
+        # A quick suite must not be explained much later than pytest would have ended.
+        usual = sum(each.seconds for each in baseline.in_suite.values())
+        seconds = min(max(usual, _LEAST_SAMPLE_SECONDS), _SAMPLE_SECONDS)
         return problem.on(
-            self._observer.cover(baseline, ranked, watch=watch, seconds=_SAMPLE_SECONDS)
+            self._observer.cover(baseline, ranked, watch=watch, seconds=seconds, in_turns=True)
         )
 
 

@@ -11,6 +11,7 @@ from hierdebug_core._errors import HierdebugError
 from hierdebug_core._evidence.baseline import Baseline
 from hierdebug_core._evidence.earlier import EarlierRuns, Plans, is_reusable
 from hierdebug_core._evidence.secrets import Secrets
+from hierdebug_core._evidence.turns import run_passing
 from hierdebug_core._protocol.replies import Place, TestReport
 from hierdebug_core._protocol.requests import BlockPlan, RecordedCall, RecordingPlan, RunTests
 from hierdebug_core._results import Case, Change, Origin, Step, Trace
@@ -190,7 +191,10 @@ class Recorder:
             plans = {t: [replace(p, cautious=cautious) for p in wanted[t].values()] for t in names}
             jobs = [RunTests([baseline.order(t, "cases")], plans=plans[t]) for t in names]
             rules = baseline.rules_for(version, names)
-            results = self._runner.run(jobs, version, rules, seconds=seconds)
+            if all(tests[test].passed for test in names) and not cautious:
+                results = run_passing(self._runner, jobs, version, rules, seconds)
+            else:
+                results = self._runner.run(jobs, version, rules, seconds=seconds)
             return {report.test: report for result in results for report in result.reports}
 
         def is_faithful(report: TestReport) -> bool:

@@ -276,6 +276,8 @@ class TestReport(Message):
     result: str | None = None
     """For a call that the user gave, words such as `gives 6`."""
     calls: CallLog | None = None
+    after_others: bool = False
+    """Whether other jobs had used its fork, and so may have paid for its imports."""
 
     @cached_property
     def coverage(self) -> Coverage:
@@ -343,8 +345,11 @@ class StatementRun(Message):
     secrets: SeenSecrets = SeenSecrets()
 
 
+Ending = Literal["finished", "timeout", "crashed"]
+
+
 class Ended(Message):
-    how: Literal["finished", "timeout", "crashed"]
+    how: Ending
     exit_code: int | None = None
 
 

@@ -115,6 +115,8 @@ class Start(Message):
     """Ids from another process, to use for the same tests here."""
     is_gate: bool = False
     """Whether to keep the options that can change a test's result, such as reruns."""
+    left_out: Sequence[str] = ()
+    """Test files that need not be collected."""
 
 
 class FunctionEdit(Message):
@@ -297,6 +299,8 @@ class Batch(Message):
     seconds: float
     restore: bool = False
     """Without `fork`, whether to undo the last job too, so that another batch can follow."""
+    jobs_a_fork: int = 1
+    """So many take turns in one, for as long as each leaves only what can be put back."""
 
 
 class StepGoal(Message):

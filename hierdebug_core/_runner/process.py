@@ -101,6 +101,10 @@ class GuestProcess:
         with contextlib.suppress(OSError):
             os.truncate(self._log, 0)
 
+    def stop_waiting(self) -> None:
+        """Has `receive` take the process for dead. Any thread may call it."""
+        self._messages.put(b"")
+
     def let_go(self) -> None:
         """Has the supervisor end everything, without waiting. Any thread may call it."""
         with contextlib.suppress(IndexError):

@@ -2,6 +2,7 @@
 
 import math
 import os
+import threading
 import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -21,6 +22,7 @@ from hierdebug_core._source.workspace import Contents
 
 _IMPORT_SECONDS = 60
 _MAX_PARALLEL = 8
+_MOST_JOBS_A_FORK = 48
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,7 @@ class Runner:
         self.reserved_cores = 0
         """For a model that works on this computer."""
         self._edited: tuple[Patch, Worker] | None = None
+        self._gate_copy_in_use = threading.RLock()
         started, patience = time.monotonic(), max(_IMPORT_SECONDS, test_timeout or 0)
         while True:
             launcher.copy.refresh(unsaved)
@@ -76,6 +79,10 @@ class Runner:
     def is_alive(self) -> bool:
         return self._worker.is_alive
 
+    @property
+    def has_spare_core(self) -> bool:
+        return self._cores() > 1
+
     def refocus(self, focus: Focus) -> None:
         """Raises `StartFailed`."""
         self.close_edited()
@@ -90,6 +97,7 @@ class Runner:
         rules: RunRules,
         *,
         seconds: float = math.inf,
+        jobs_a_fork: int = 1,
         on_report: OnReport | None = None,
     ) -> list[JobResult]:
         """In a warm worker. Raises `StartFailed` if the version can't be imported."""
@@ -114,12 +122,22 @@ class Runner:
                     batch,
                     rules.guard,
                     texts=texts,
-                    parallel=1 if rules.one_at_a_time else self._cores(),
+                    parallel=self._lanes(rules),
+                    jobs_a_fork=jobs_a_fork,
                     seconds=deadline - time.monotonic(),
                     on_report=on_report,
                     shares_process=shares_process,
                 )
         return results
+
+    def share_of_a_fork(self, jobs: int, rules: RunRules) -> int:
+        """How many of the jobs each fork gets if they may take turns, and no core is to be idle.
+
+        A fork costs ten times as much as a usual test, since it has to copy the memory it touches.
+        """
+        lanes = self._lanes(rules)
+        forks = lanes * math.ceil(jobs / (lanes * _MOST_JOBS_A_FORK))
+        return math.ceil(jobs / forks) if jobs else 1
 
     def run_tests(
         self, orders: Sequence[TestOrder], version: Version, rules: RunRules, *, times: int = 1
@@ -156,25 +174,33 @@ class Runner:
         files: Contents | None = None,
         *,
         compiled: Iterable[Path] = (),
+        left_out: Sequence[str] = (),
         may_fork: bool = False,
     ) -> Iterator[Worker]:
         """A new pytest, in a fresh copy of the project with `sources` and `files` saved.
 
-        It does not start if one of the `compiled` files has a syntax error.
+        It does not start if one of the `compiled` files has a syntax error. The test files that
+        are `left_out` are not collected. Threads take turns, since there is one such copy.
         """
         launcher, usual = self.launcher.for_gate, self._worker.start
-        launcher.copy.refresh(sources, files)
         guard, focus = (
             usual.permissions or guard,
             replace(usual.focus, compile=[*map(str, compiled)]),
         )
         start = replace(
-            usual, permissions=guard, focus=focus, known_tests=known_tests, is_gate=True
+            usual,
+            permissions=guard,
+            focus=focus,
+            known_tests=known_tests,
+            is_gate=True,
+            left_out=left_out,
         )
-        with launcher.backups.restoring(guard):
-            worker = Worker(launcher, start, may_fork=may_fork, patience=self._import_patience)
-            with closing(worker):
-                yield worker
+        with self._gate_copy_in_use:
+            launcher.copy.refresh(sources, files)
+            with launcher.backups.restoring(guard):
+                worker = Worker(launcher, start, may_fork=may_fork, patience=self._import_patience)
+                with closing(worker):
+                    yield worker
 
     def close_edited(self) -> None:
         if self._edited:
@@ -208,6 +234,9 @@ class Runner:
             self._edited = (version.imported, worker)
             self.launcher.warm_up()
         return self._edited[1]
+
+    def _lanes(self, rules: RunRules) -> int:
+        return 1 if rules.one_at_a_time else self._cores()
 
     def _cores(self) -> int:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-from hierdebug_core._errors import HierdebugError
+from hierdebug_core._errors import Cancelled, HierdebugError
 from hierdebug_core._protocol import replies
 from hierdebug_core._protocol.replies import Ended, NotStarted, Suite, TestReport
 from hierdebug_core._protocol.requests import (
@@ -63,6 +63,7 @@ class Worker:
         self._patience = patience
         self._suite: Suite | None = None
         self._collected = False
+        self._is_abandoned = False
         self._first_uses: list[replies.FirstUses] = []
         self._fatal: set[str] = set()
         self._worth_priming: dict[str, bool] = {}
@@ -104,6 +105,7 @@ class Worker:
         *,
         texts: Mapping[str, str] | None = None,
         parallel: int = 1,
+        jobs_a_fork: int = 1,
         seconds: float = math.inf,
         on_report: OnReport | None = None,
         shares_process: bool = False,
@@ -122,6 +124,7 @@ class Worker:
         deadline = time.monotonic() + seconds
         done = 0
         while done < len(jobs) and time.monotonic() < deadline:
+            prime = self._should_prime(jobs[done:])
             batch = Batch(
                 jobs=jobs[done:],
                 texts=texts or {},
@@ -129,10 +132,11 @@ class Worker:
                 fork=self.forks,
                 parallel=parallel,
                 first_uses=self._first_uses if self.forks else [],
-                prime=self._should_prime(jobs[done:]),
+                prime=prime,
                 fatal=list(self._fatal),
                 seconds=min(deadline - time.monotonic(), 1e9),
                 restore=shares_process,
+                jobs_a_fork=1 if prime else jobs_a_fork,
             )
             started = time.monotonic()
             is_restored = self._run_batch(batch, results[done:], deadline, on_report)
@@ -173,6 +177,12 @@ class Worker:
         if self._reuse.is_used:
             self.close()
 
+    def abandon(self) -> None:
+        """Has the thread that waits for this worker raise. Any thread may call it."""
+        self._is_abandoned = True
+        if process := self._process:
+            process.stop_waiting()
+
     def close(self) -> None:
         if self._process:
             grace = 2 if self._collected and self._suite and self._suite.needs_shutdown else 0
@@ -193,7 +203,8 @@ class Worker:
 
     def _note_costs(self, results: Sequence[JobResult]) -> None:
         """Of unchanged code. A test that is first in its process pays for all set-up."""
-        for report in (result.reports[0] for result in results if result.reports):
+        firsts = (result.reports[0] for result in results if result.reports)
+        for report in (each for each in firsts if not each.after_others):
             is_costly = report.cpu_seconds > _COSTLY_SECONDS and report.status != "timeout"
             worth = self._worth_priming.get(report.test, True)
             self._worth_priming[report.test] = worth and is_costly and not report.effects
@@ -203,7 +214,12 @@ class Worker:
         is_worthwhile = len(edited) == len(jobs) >= _LEAST_PRIMED_JOBS
         return is_worthwhile and self._worth_priming.get(edited[0].tests[0].id, False)
 
+    def _check_wanted(self) -> None:
+        if self._is_abandoned:
+            raise Cancelled
+
     def _ready(self) -> GuestProcess:
+        self._check_wanted()
         if self._process is None:
             self._taken_at = time.monotonic()
             self._process = self._launcher.take()
@@ -211,6 +227,7 @@ class Worker:
             self._launcher.warm_up()
         if not self._collected:
             reply = self._await_collection(self._process)
+            self._check_wanted()
             if isinstance(reply, NotStarted):
                 require_room()
                 output = self._process.output()

@@ -196,6 +196,7 @@ def _fix(
         )
 
     with ExitStack() as stack:
+        stack.enter_context(inquiry.gate.getting_ready(evidence.problem))
         assistant = None
         if run.model:
             from hierdebug_core._session.assistant import Assistant

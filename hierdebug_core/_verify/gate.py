@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
 
 from hierdebug_core._budget import Clock
@@ -18,7 +19,13 @@ from hierdebug_core._runner.start_errors import StartFailed
 from hierdebug_core._source.functions import function_at
 from hierdebug_core._source.patch import FileChange, Patch
 from hierdebug_core._verify.consent import connection_of_suite
-from hierdebug_core._verify.suite_run import SuiteRuns, orders_for, revealed_tests, vanished_tests
+from hierdebug_core._verify.suite_run import (
+    SuiteRuns,
+    orders_for,
+    other_test_files,
+    revealed_tests,
+    vanished_tests,
+)
 from hierdebug_core._verify.trial import as_stopped
 
 # With and without the edit, in an order that no test failing on every nth run can follow.
@@ -92,6 +99,10 @@ class Gate:
         self._flaky: list[str] = []
         self._steady: list[str] = []
 
+    def getting_ready(self, problem: Problem) -> AbstractContextManager[None]:
+        """Within the block, the run without any edit may go on beside other work."""
+        return self._suite_runs.looking_ahead(problem)
+
     def verify(self, problem: Problem, version: Version, fixed: Sequence[str]) -> Verdict:
         """`fixed` are the failing tests that the patch is said to fix: none, for a refactoring."""
         self._say("gate", "Checking that the fix is no matter of luck")
@@ -141,6 +152,8 @@ class Gate:
             is_whole = kept.issubset(suite.tests)
             return orders_for(suite, before, {*kept, *fixed}, watched) if is_whole else []
 
+        if (is_chancy := _depends_on_chance(problem, fixed)) and self._runner.has_spare_core:
+            self._runner.launcher.for_gate.warm_up(1 + 2 * _CHANCY_PAIRS)
         suite, reports = self._suite_runs.edited(problem, before, version.patch, choose)
         if suite.effects:
             return Rejected(problem, "it was stopped on import", None, as_stopped(suite.effects))
@@ -164,11 +177,8 @@ class Gate:
         unrun = [place for change in version.patch if fixed for place in _unrun(change, coverages)]
         if len(unrun) == sum(len(change.hunks) for change in version.patch) and fixed:
             return Rejected(problem, "the tests did not run the edited lines")
-        for _ in range(_CHANCY_PAIRS if _depends_on_chance(problem, fixed) else 0):
-            with_edit = self._run_only(problem, before, version.patch, fixed)
-            without = self._run_only(problem, before, Patch(), fixed)
-            if flaky := _unexpected(with_edit, passing=True) or _unexpected(without, passing=False):
-                return flaky
+        if is_chancy and (flaky := self._try_luck(problem, before, version.patch, fixed)):
+            return flaky
         revealed = revealed_tests(before.suite, suite, fixed)
         verified = self._verified(problem, before, version.patch, reports, revealed, len(kept))
         return replace(verified, unrun=unrun)
@@ -229,12 +239,33 @@ class Gate:
                 return flaky
         return None
 
+    def _try_luck(
+        self, problem: Problem, before: Baseline, patch: Patch, fixed: Sequence[str]
+    ) -> Flaky | None:
+        """In new processes that collect only the tests' own files, unless that never works."""
+
+        def pair(left_out: Sequence[str]) -> Flaky | None:
+            with_edit = self._run_only(problem, before, patch, fixed, left_out)
+            without = self._run_only(problem, before, Patch(), fixed, left_out)
+            return _unexpected(with_edit, passing=True) or _unexpected(without, passing=False)
+
+        if others := other_test_files(before.suite, problem.baseline.with_earlier(fixed)):
+            with suppress(StartFailed):
+                if not all(verdicts := [pair(others) for _ in range(_CHANCY_PAIRS)]):
+                    return next(filter(None, verdicts), None)
+        return next(filter(None, (pair(()) for _ in range(_CHANCY_PAIRS))), None)
+
     def _run_only(
-        self, problem: Problem, before: Baseline, patch: Patch, tests: Sequence[str]
+        self,
+        problem: Problem,
+        before: Baseline,
+        patch: Patch,
+        tests: Sequence[str],
+        left_out: Sequence[str] = (),
     ) -> list[TestReport]:
         needed = before.runnable(problem.baseline.with_earlier(tests))
         orders = [before.order(test, stop_on=("timeout",)) for test in needed]
-        _, reports = self._suite_runs.edited(problem, before, patch, lambda _: orders)
+        _, reports = self._suite_runs.edited(problem, before, patch, lambda _: orders, left_out)
         return [reports[test] for test in needed if test in tests and test in reports]
 
     def _unless_flaky(

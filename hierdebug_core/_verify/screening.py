@@ -75,7 +75,10 @@ class Screen:
             for _, cases, chunk in chunks
         ]
         rules = evidence.problem.baseline.for_replays
-        results = self._runner.run(jobs, evidence.version, rules, seconds=seconds)
+        share = self._runner.share_of_a_fork(len(jobs), rules)
+        results = self._runner.run(
+            jobs, evidence.version, rules, seconds=seconds, jobs_a_fork=share
+        )
         screenings: dict[Candidate, Screening] = {}
         for (key, cases, chunk), result in zip(chunks, results, strict=True):
             read = self._read(evidence, key, cases, result.answers)

@@ -9,6 +9,7 @@ from hierdebug_core._budget import Budget
 from hierdebug_core._evidence.baseline import Baseline
 from hierdebug_core._evidence.evidence import Evidence
 from hierdebug_core._evidence.problem import Problem
+from hierdebug_core._evidence.turns import run_variants
 from hierdebug_core._protocol.replies import NOT_PASSING, Place
 from hierdebug_core._protocol.requests import RunTests, TestOrder
 from hierdebug_core._results import Stopped
@@ -54,7 +55,9 @@ class Trials:
         orders = [
             [*map(problem.baseline.order, first_tests(each, evidence))] for each in candidates
         ]
-        results = self._run(problem.baseline, evidence.version, candidates, orders)
+        results = self._run(
+            problem.baseline, evidence.version, candidates, orders, is_first_look=True
+        )
         trials = [self._read(problem, evidence.failing, result) for result in results]
         return [
             replace(trial, nearness=nearness_of(result.reports, evidence.failing))
@@ -131,10 +134,14 @@ class Trials:
         """A test that is flaky, or upset by our order, would turn every candidate away."""
         if self._catches[test] or test in {*self._always, *self._unreliable}:
             return False
-        orders = [[baseline.order(test)]]
-        return test in baseline.passing and any(
-            report.passed for report in self._run(baseline, version, [candidate], orders)[0].reports
-        )
+        if test not in baseline.passing:
+            return False
+        orders = [baseline.order(test)]
+        if baseline.alone[test].after_others:
+            rules = baseline.rules_for(ORIGINAL, [test])
+            if not all(r.passed for r in self._runner.run_tests(orders, ORIGINAL, rules).reports):
+                return True
+        return any(r.passed for r in self._run(baseline, version, [candidate], [orders])[0].reports)
 
     def _read(
         self, problem: Problem, failing: Iterable[str], result: JobResult
@@ -155,7 +162,9 @@ class Trials:
         orders: Sequence[list[TestOrder]],
         *,
         least_seconds: float = 0,
+        is_first_look: bool = False,
     ) -> list[JobResult]:
+        """A first look may share its fork, since whatever passes it is examined in its own."""
         runner, rules, errors = self._runner, baseline.guarded, baseline.suite.errors
         jobs = {
             candidate: RunTests([order for order in tests if order.id not in errors], edit)
@@ -163,7 +172,10 @@ class Trials:
             if (edit := candidate.live_edit)
         }
         seconds = max(self._budget.seconds_left, least_seconds)
-        warm = runner.run(list(jobs.values()), version, rules, seconds=seconds)
+        if is_first_look:
+            warm = run_variants(runner, baseline, list(jobs.values()), version, seconds)
+        else:
+            warm = runner.run(list(jobs.values()), version, rules, seconds=seconds)
         results = dict(zip(jobs, warm, strict=True))
         for candidate, tests in zip(candidates, orders, strict=True):
             if candidate not in jobs and self._budget.seconds_left > 0:

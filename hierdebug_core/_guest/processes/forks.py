@@ -1,4 +1,4 @@
-"""Runs each job in a fork of the warm worker, several at a time, and relays what they say."""
+"""Runs jobs in forks of the warm worker, several at a time, and relays what they say."""
 
 from __future__ import annotations
 
@@ -6,19 +6,27 @@ import contextlib
 import os
 import select
 import signal
+import threading
 import traceback
 import warnings
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Sequence
 
-from ..._protocol.replies import Ended, Fault, JobReply
+from ..._protocol.replies import Ended, Ending, Fault, JobReply
 from ..._protocol.requests import Batch, Job
+from ..._protocol.wire import encode
+from .. import guard
 from .channel import send, write_all
 from .timers import Clock
 
 _GRACE_SECONDS = 0.5
+# A process that a test has forked may hold the pipe open, so a line says when a job is done.
+_GOING_ON, _LEAVING = b"+\n", b"-\n"
 
-Work = Callable[[int, Job, int], None]
-"""Does job number `index`, and sends its messages to a descriptor."""
+Work = Callable[[int, int, bool], bool]
+"""Does job number `index`, and sends its messages to a descriptor. The flag says that another job
+is waiting for the process, and the result that the process is fit for it."""
+_Turn = tuple[int, Job]
 
 
 def fork() -> int:
@@ -38,23 +46,40 @@ def kill_group(pid: int) -> None:
             kill(pid, signal.SIGKILL)
 
 
+def held_resources() -> tuple[object, ...]:
+    """What jobs would have to share, or would lose: descriptors, threads and child processes."""
+    tasks = os.listdir("/proc/self/task") if os.path.isdir("/proc/self/task") else ()
+    return sorted(os.listdir("/dev/fd")), len(tasks), threading.active_count(), guard.has_child()
+
+
+def _take_turns(turns: Sequence[_Turn], work: Work, descriptor: int) -> None:
+    held = held_resources() if len(turns) > 1 else ()
+    for index, _ in turns:
+        is_awaited = index != turns[-1][0]
+        try:
+            is_fit = work(index, descriptor, is_awaited)
+        except BaseException:
+            send(descriptor, JobReply(index, Fault(traceback.format_exc())))
+            return
+        goes_on = is_awaited and is_fit and held_resources() == held
+        write_all(descriptor, _GOING_ON if goes_on else _LEAVING)
+        if not goes_on:
+            return
+
+
 class _Fork:
-    def __init__(self, index: int, job: Job, work: Work, host: int) -> None:
-        self.index = index
-        self._patience = job.patience
-        self.deadline = Clock.elapsed() + self._patience
+    def __init__(self, turns: Sequence[_Turn], work: Work, host: int) -> None:
+        self.turns = deque(turns)
+        """The job under way, and those after it."""
+        self._interrupted = self._was_signalled = False
+        self._wait_anew()
         self._unfinished_line = b""
-        self._interrupted = False
         self.pipe, writing_end = os.pipe()
         self._pid = fork()
         if self._pid == 0:
             try:
                 os.close(host)
-                work(index, job, writing_end)
-                # A process that a test has forked may hold the pipe open, so say that we are done.
-                write_all(writing_end, b"\n")
-            except BaseException:
-                send(writing_end, JobReply(index, Fault(traceback.format_exc())))
+                _take_turns(turns, work, writing_end)
             finally:
                 os._exit(0)
         os.close(writing_end)
@@ -62,39 +87,53 @@ class _Fork:
     def relay(self, host: int) -> bool:
         """Passes on whole lines. Returns whether more may come."""
         data = os.read(self.pipe, 1 << 16)
-        lines, newline, self._unfinished_line = (self._unfinished_line + data).rpartition(b"\n")
-        lines += newline
-        done = lines == b"\n" or lines.endswith(b"\n\n")
-        write_all(host, lines[:-1] if done else lines)
-        self.deadline = Clock.elapsed() + self._patience
-        self._interrupted = False
-        return bool(data) and not done
+        *lines, self._unfinished_line = (self._unfinished_line + data).split(b"\n")
+        passed_on, is_alive = [], bool(data)
+        for line in (each + b"\n" for each in lines):
+            # An interruption that came too late for one job must not end the next.
+            if line == _LEAVING or (line == _GOING_ON and self._was_signalled):
+                is_alive = False
+                break
+            is_end = line == _GOING_ON
+            passed_on.append(self._next_job("finished") if is_end else line)
+        write_all(host, b"".join(passed_on))
+        self._wait_anew()
+        return is_alive
 
     def interrupt(self) -> bool:
         """Has a blocked test raise, so that it reports where. False if that was tried before."""
         if self._interrupted:
             return False
-        self._interrupted = True
+        self._interrupted = self._was_signalled = True
         self.deadline = Clock.elapsed() + _GRACE_SECONDS
         os.kill(self._pid, signal.SIGPROF)
         return True
 
-    def end(self) -> JobReply:
+    def end(self) -> bytes:
+        """Returns the last word on the job under way."""
         kill_group(self._pid)
         os.close(self.pipe)
         _, status = os.waitpid(self._pid, 0)
         code = os.waitstatus_to_exitcode(status)
         timed_out = self._interrupted or -code in (signal.SIGVTALRM, signal.SIGPROF)
-        return JobReply(self.index, Ended("timeout" if timed_out else "crashed", code))
+        return self._next_job("timeout" if timed_out else "crashed", code)
+
+    def _wait_anew(self) -> None:
+        self.deadline = Clock.elapsed() + self.turns[0][1].patience
+        self._interrupted = False
+
+    def _next_job(self, how: Ending, exit_code: int | None = None) -> bytes:
+        return encode(JobReply(self.turns.popleft()[0], Ended(how, exit_code)))
 
 
 def run_forked(batch: Batch, work: Work, host: int, deadline: float) -> None:
     """Each job gets an `Ended`. Its reason only matters if the job's replies are incomplete."""
-    waiting = list(enumerate(batch.jobs))[::-1]
+    turns, size = list(enumerate(batch.jobs)), batch.jobs_a_fork
+    waiting = [turns[start : start + size] for start in range(0, len(turns), size)][::-1]
     running: dict[int, _Fork] = {}
     while (waiting or running) and Clock.elapsed() < deadline:
         while waiting and len(running) < batch.parallel:
-            child = _Fork(*waiting.pop(), work, host)
+            child = _Fork(waiting.pop(), work, host)
             running[child.pipe] = child
         soonest = min(deadline, *(child.deadline for child in running.values()))
         wait = min(max(soonest - Clock.elapsed(), 0), 60)
@@ -105,6 +144,7 @@ def run_forked(batch: Batch, work: Work, host: int, deadline: float) -> None:
             else:
                 alive = Clock.elapsed() < child.deadline or child.interrupt()
             if not alive:
-                send(host, running.pop(pipe).end())
+                write_all(host, running.pop(pipe).end())
+                waiting += [list(child.turns)] if child.turns else []
     for child in running.values():
         child.end()

@@ -8,7 +8,6 @@ import inspect
 import os
 import select
 import tempfile
-import threading
 from collections import Counter
 from collections.abc import Callable
 from types import FrameType
@@ -20,16 +19,16 @@ from .. import guard
 from ..project.files import Files
 from ..tracing.frames import Tracer
 from .channel import write_all
-from .forks import fork, kill_group
+from .forks import fork, held_resources, kill_group
 
 _WORTHWHILE_SHARE = 0.6
 
 
 def is_primed(run_test: Callable[[Tracer], TestReport], batch: Batch, files: Files) -> bool:
     """Runs the unchanged test twice. False unless forks from here can be trusted and are faster."""
-    held = _resources()
+    held = held_resources()
     cold, first = _run_counted(run_test, files)
-    if _resources() != held or guard.drain() or os.listdir(tempfile.gettempdir()):
+    if held_resources() != held or guard.drain() or os.listdir(tempfile.gettempdir()):
         return False
     warm, second = _run_counted(run_test, files)
     # Code that ran only the first time would never run with an edit, so edits must not touch it.
@@ -38,7 +37,7 @@ def is_primed(run_test: Callable[[Tracer], TestReport], batch: Batch, files: Fil
     return (
         warm.cpu_seconds < _WORTHWHILE_SHARE * cold.cpu_seconds
         and _verdict(warm) == _verdict(cold)
-        and _resources() == held
+        and held_resources() == held
         and not any(path in batch.texts for path, _ in once)
         and not any(_touches(edit, path, line) for path, line in once for edit in edits)
     )
@@ -89,9 +88,3 @@ def _run_counted(
 
 def _verdict(report: TestReport) -> tuple[object, ...]:
     return report.status, report.failure.message, report.failure.site
-
-
-def _resources() -> tuple[object, ...]:
-    """What forks would have to share, or would lose: descriptors, threads and child processes."""
-    tasks = os.listdir("/proc/self/task") if os.path.isdir("/proc/self/task") else ()
-    return sorted(os.listdir("/dev/fd")), len(tasks), threading.active_count(), guard.has_child()

@@ -1,11 +1,13 @@
-"""Where there is no fork, undoes what one job leaves in the project's modules before the next."""
+"""Where jobs share a process, undoes what one leaves in the project's modules before the next."""
 
 from __future__ import annotations
 
 import contextlib
+import gc
 import os
 import sys
 from collections.abc import Callable, Sequence
+from operator import is_
 from types import FunctionType
 from typing import Any
 
@@ -15,6 +17,27 @@ from .modules import loaded_modules, module_file
 
 # Restoring has to stay cheaper than starting again. What lies deeper than this is left as it is.
 _MAX_ITEMS = 200_000
+_CONTAINERS_A_SHELF = 64
+_BOUNDARY = (object(),)
+
+_Restorer = tuple[object, Callable[[], None]]
+"""A container, and what puts its contents back."""
+
+
+class _Shelf:
+    """Containers that are looked over in one call, since a job changes few of the thousands."""
+
+    def __init__(self, restorers: Sequence[_Restorer]) -> None:
+        self._restorers = restorers
+        self._containers = [each for container, _ in restorers for each in (container, _BOUNDARY)]
+        self._held = gc.get_referents(*self._containers)
+
+    def restore(self) -> None:
+        held = gc.get_referents(*self._containers)
+        if len(held) != len(self._held) or not all(map(is_, held, self._held)):
+            for _, restore in self._restorers:
+                with contextlib.suppress(Exception):
+                    restore()
 
 
 class ProjectState:
@@ -31,20 +54,22 @@ class ProjectState:
         self._loaded = set(sys.modules)
         modules = loaded_modules(files).values()
         self._own = {module.__name__ for module in modules}
-        self._restorers: list[Callable[[], None]] = []
         queue: list[Any] = [*map(vars, modules), *parameters]
+        self._restorers: list[_Restorer] = []
         seen = {id(sys.modules), id(vars(sys.modules["builtins"]))}
         for thing in queue:
             if id(thing) not in seen and len(queue) < _MAX_ITEMS:
                 seen.add(id(thing))
                 with contextlib.suppress(Exception):
                     queue += self._remember(thing)
+        self.is_whole = len(queue) < _MAX_ITEMS
+        starts = range(0, len(self._restorers), _CONTAINERS_A_SHELF)
+        self._shelves = [_Shelf(self._restorers[at : at + _CONTAINERS_A_SHELF]) for at in starts]
 
     def restore(self) -> set[str]:
         """Returns the project's files that have been imported since. Those stay."""
-        for restore in self._restorers:
-            with contextlib.suppress(Exception):
-                restore()
+        for shelf in self._shelves:
+            shelf.restore()
         for name in os.environ.keys() - self._environment.keys():
             del os.environ[name]
         os.environ.update(self._environment.items() - os.environ.items())
@@ -64,7 +89,7 @@ class ProjectState:
             return self._remember_class(thing) if thing.__module__ in self._own else []
         held = []
         if contents := Contents.of(thing):
-            self._restorers.append(contents.restore)
+            self._restorers.append((thing, contents.restore))
             held = list(contents.before)
         if kind.__module__ in self._own:
             held.append(object.__getattribute__(thing, "__dict__"))
@@ -80,7 +105,8 @@ class ProjectState:
                 if name not in vars(cls) or vars(cls)[name] is not value:
                     type.__setattr__(cls, name, value)
 
-        self._restorers.append(restore)
+        # `vars` gives only a view of a class's dictionary.
+        self._restorers.append((gc.get_referents(vars(cls))[0], restore))
         return list(before.values())
 
 

@@ -75,6 +75,8 @@ class Swapper:
         """Those whose code a decorator or an import hook has made, and not their text alone."""
         self._compiled = functools.lru_cache(maxsize=64)(_Compiled)
         self._rebound: list[tuple[dict[str, Any], str, object]] = []
+        self._replaced: dict[FunctionType, CodeType] = {}
+        """The code that each function had before it was first swapped."""
         self.index()
 
     def index(self) -> None:
@@ -109,11 +111,10 @@ class Swapper:
 
     @contextmanager
     def restored(self) -> Iterator[None]:
-        """Where there is no fork, one process has to try candidates in turn."""
-        codes = [(function, function.__code__) for function in self.functions()]
-        texts = dict(self._overlay.texts)
+        """For a process that tries candidates in turn."""
+        self._replaced, texts = {}, dict(self._overlay.texts)
         yield
-        self.undo(codes)
+        self.undo(list(self._replaced.items()))
         self._overlay.texts = texts
 
     def put(self, edit: LiveEdit) -> Swaps:
@@ -184,6 +185,7 @@ class Swapper:
         """Returns the swaps that undo these."""
         undo = [(function, function.__code__) for function, _ in swaps]
         for function, code in swaps:
+            self._replaced.setdefault(function, function.__code__)
             function.__code__ = code
         self.clear_caches()
         return undo

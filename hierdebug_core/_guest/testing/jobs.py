@@ -16,7 +16,15 @@ from typing import Any
 import pytest
 
 from ..._protocol.flow import WatchFlow
-from ..._protocol.replies import Answer, Ended, JobReply, NotPrimed, ProcessCoverage, TestReport
+from ..._protocol.replies import (
+    Answer,
+    Ended,
+    JobReply,
+    NotPrimed,
+    ProcessCoverage,
+    Steady,
+    TestReport,
+)
 from ..._protocol.requests import (
     Batch,
     CompareEdits,
@@ -35,7 +43,7 @@ from .. import guard
 from ..processes.channel import Channel, send
 from ..processes.children import Children
 from ..processes.first_uses import FirstUseWatch, preload
-from ..processes.forks import Work, run_forked
+from ..processes.forks import run_forked
 from ..processes.priming import in_primed_fork, is_primed
 from ..processes.timers import Clock
 from ..project.overlay import Overlay
@@ -73,6 +81,13 @@ class Jobs:
         session.config.pluginmanager.register(self._runner, "hierdebug-runner")
         self.swapper = Swapper(overlay)
         self._state: ProjectState | None = None
+        self._is_used = False
+        """Whether this is a fork that has done a job already."""
+
+    def look_again(self) -> None:
+        """After more of the project has been imported."""
+        self.swapper.index()
+        self._state = None
 
     def run(self, batch: Batch, channel: Channel) -> bool:
         """Without `batch.fork` the jobs change this process. Returns whether that was undone."""
@@ -82,32 +97,29 @@ class Jobs:
         edited = {edit.file for job in batch.jobs for edit in _edits_of(job)}
         self.swapper.prepare(edited, batch.texts)
 
-        def work(index: int, job: Job, descriptor: int) -> None:
-            def reply(body: TestReport | Answer | ProcessCoverage) -> None:
-                send(descriptor, JobReply(index, body))
-
-            for body in self._do(job, batch, os.path.join(folder, str(index)), reply):
-                reply(body)
-
         is_restored = False
         if batch.fork:
-            self._run_forked(batch, work, channel, folder)
+            self._run_forked(batch, channel, folder)
         else:
-            is_restored = self._run_in_turn(batch, work, channel, edited)
+            is_restored = self._run_in_turn(batch, channel, folder, edited)
         # A process that is about to end may still need its files for the session's last hooks.
         if batch.fork or is_restored:
             shutil.rmtree(folder, ignore_errors=True)
         return is_restored
 
-    def _run_in_turn(self, batch: Batch, work: Work, channel: Channel, edited: set[str]) -> bool:
-        deadline, threads = Clock.elapsed() + batch.seconds, threading.active_count()
-        if self._state is None and (batch.restore or len(batch.jobs) > 1):
+    def _remember_state(self) -> None:
+        if self._state is None:
             marked = (getattr(item, "callspec", None) for item in self.items.values())
             self._state = ProjectState(self._files, [each.params for each in marked if each])
+
+    def _run_in_turn(self, batch: Batch, channel: Channel, folder: str, edited: set[str]) -> bool:
+        deadline, threads = Clock.elapsed() + batch.seconds, threading.active_count()
+        if batch.restore or len(batch.jobs) > 1:
+            self._remember_state()
         imported: set[str] = set()
-        for index, job in enumerate(batch.jobs):
+        for index in range(len(batch.jobs)):
             with self.swapper.restored():
-                work(index, job, channel.outgoing)
+                self._answer(batch, folder, index, channel.outgoing)
             channel.send(JobReply(index, Ended("finished")))
             imported = self._state.restore() if self._state else imported
             # A module that a test has imported keeps that job's text, so the host starts another.
@@ -115,7 +127,36 @@ class Jobs:
                 break
         return batch.restore and not imported and threading.active_count() <= threads
 
-    def _run_forked(self, batch: Batch, work: Work, channel: Channel, folder: str) -> None:
+    def _answer(self, batch: Batch, folder: str, index: int, descriptor: int) -> bool:
+        """Does one job. False if it was cut short or acted outside the process."""
+
+        def reply(body: TestReport | Answer | ProcessCoverage) -> None:
+            send(descriptor, JobReply(index, body))
+
+        is_clean = True
+        for body in self._do(batch.jobs[index], batch, os.path.join(folder, str(index)), reply):
+            reply(body)
+            if isinstance(body, TestReport):
+                is_clean &= not body.effects and body.status != "timeout"
+            elif isinstance(body, Steady):
+                is_clean &= body.steady
+        return is_clean
+
+    def _run_forked(self, batch: Batch, channel: Channel, folder: str) -> None:
+        if batch.jobs_a_fork > 1:
+            self._remember_state()
+        state = self._state
+
+        def work(index: int, descriptor: int, is_awaited: bool) -> bool:
+            if not (is_awaited and state and state.is_whole):
+                self._answer(batch, folder, index, descriptor)
+                return False
+            with self.swapper.restored():
+                is_clean = self._answer(batch, folder, index, descriptor)
+            self._is_used = True
+            # What a newly imported module holds can't be put back.
+            return is_clean and not state.restore()
+
         run = partial(run_forked, batch, work, channel.outgoing, Clock.elapsed() + batch.seconds)
         first = batch.jobs[0]
         if batch.prime and isinstance(first, RunTests):
@@ -193,7 +234,8 @@ class Jobs:
             if stop:
                 tear_down(self._session)
             effects = [*report.effects, *guard.drain()]
-            yield replace(report, effects=effects, evaluations=forced.report() if forced else ())
+            found = forced.report() if forced else ()
+            yield replace(report, effects=effects, evaluations=found, after_others=self._is_used)
             if stop:
                 return
 

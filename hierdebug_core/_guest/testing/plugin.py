@@ -35,6 +35,7 @@ class Plugin(OneUntracedProcess):
     def __init__(self, scratch: str, start: Start, channel: Channel, overlay: Overlay) -> None:
         self._scratch = scratch
         self._start = start
+        self._left_out = set(start.left_out)
         self._channel = channel
         self._files = overlay.files
         self._overlay = overlay
@@ -74,6 +75,10 @@ class Plugin(OneUntracedProcess):
                 # Such as `test.py`. As an argument it would be dropped for the folder around it.
                 session.config.addinivalue_line("python_files", glob.escape(path))
         yield
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_ignore_collect(self, collection_path: object) -> bool | None:
+        return str(collection_path) in self._left_out or None
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
         if isinstance(collector, pytest.File) and not self.served:
@@ -131,7 +136,7 @@ class Plugin(OneUntracedProcess):
         self._imports.is_on = False
         items.update(extras)
         pin_hypothesis_examples(session)
-        jobs.swapper.index()
+        jobs.look_again()
         if focus.qualname:
             self._names.add(jobs.swapper.functions())
             likely, related = self._names.guess(items, focus.qualname)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from hierdebug_core._budget import Clock
 from hierdebug_core._evidence.evidence import Evidence
 from hierdebug_core._evidence.forcing import other_values, wrapped_for_forcing
+from hierdebug_core._evidence.turns import run_variants
 from hierdebug_core._propose.synthesis.sites import Site
 from hierdebug_core._protocol.replies import Evaluation, Place, SentValue, TestReport
 from hierdebug_core._protocol.requests import ForceExpression, RunTests
@@ -102,8 +103,7 @@ class Experiments:
             )
         # Each stage leaves time for the next.
         seconds = (self._deadline - self._clock.now()) * (1 if observe else 0.5)
-        version, rules = self._evidence.version, self._baseline.guarded
-        results = self._runner.run(jobs, version, rules, seconds=seconds)
+        results = run_variants(self._runner, self._baseline, jobs, self._evidence.version, seconds)
         return [
             (run, result.reports[0])
             for run, result in zip(runs, results, strict=True)

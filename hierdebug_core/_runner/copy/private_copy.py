@@ -24,7 +24,7 @@ _CLEANER = Path(__file__).with_name("cleaner.py")
 _LEVELS_ABOVE, _MOST_NEIGHBOURS = 4, 300
 _SEPARATOR = r"(?:\\\\?|/)"
 _PATH_FIELDS = ("file", "folder", "root")
-_PATH_LIST_FIELDS = ("compile", "doctest_files", "test_files", "allow_write")
+_PATH_LIST_FIELDS = ("compile", "doctest_files", "test_files", "left_out", "allow_write")
 
 
 class PrivateCopy:
