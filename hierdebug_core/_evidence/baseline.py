@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from hierdebug_core._protocol.effects import FILE_ACTIONS, Effect
+from hierdebug_core._protocol.effects import FILE_ACTIONS, Action, Effect
 from hierdebug_core._protocol.replies import Coverage, Place, Suite, TestReport, TestStatus
 from hierdebug_core._protocol.requests import GIVEN, Permissions, TestOrder, Watch
 from hierdebug_core._runner.runner import RunRules, Version
@@ -96,6 +96,19 @@ class Baseline:
             return bool(self.confinement.effects)
         return not self.effects.issubset(self.suite.effects)
 
+    @cached_property
+    def only_runs_commands(self) -> bool:
+        """Whether neither the tests nor changed code can write files that another run would see."""
+        if self.confinement or self.consent.allow_write:
+            return False
+        return all(each.action == Action.COMMAND for each in self.effects)
+
+    @cached_property
+    def quiet_tests(self) -> frozenset[str]:
+        """Where some tests run commands, as for `platform.processor()`, those that run none."""
+        reports = self.alone.items() if self.only_runs_commands else ()
+        return frozenset(test for test, each in reports if not each.effects)
+
     def permissions(self, *, connections: bool) -> Permissions:
         """What changed code may do. `connections` adds those that the unchanged code opened."""
         effects = [each for each in self.effects if connections or each.action != "connection"]
@@ -105,27 +118,29 @@ class Baseline:
     def guarded(self) -> RunRules:
         permissions = self.permissions(connections=self.consent.allow_connections)
         # Two candidates that both write an allowed file would disturb each other.
-        return RunRules(permissions, self.has_outside_effects or bool(self.consent.allow_write))
+        one_at_a_time = self.has_outside_effects or bool(self.consent.allow_write)
+        return RunRules(permissions, one_at_a_time, self.quiet_tests)
 
     @cached_property
     def for_replays(self) -> RunRules:
         """Many candidates share a process there, so none may leave a file for the next."""
         guard = self.permissions(connections=self.consent.allow_connections)
         effects = [each for each in guard.effects if each.action not in FILE_ACTIONS]
-        return RunRules(replace(guard, effects=effects, allow_write=()), self.has_outside_effects)
+        guard = replace(guard, effects=effects, allow_write=())
+        return RunRules(guard, self.has_outside_effects, self.quiet_tests)
 
     @cached_property
     def for_made_up_calls(self) -> RunRules:
         """What the tests may do is no licence for other inputs. Importing still has to work."""
         effects = set(self.suite.effects).intersection(self.permissions(connections=False).effects)
         harmless = sorted(each for each in effects if each.action not in FILE_ACTIONS)
-        return RunRules(Permissions(harmless), self.has_outside_effects)
+        return RunRules(Permissions(harmless), self.has_outside_effects and bool(harmless))
 
     def rules_for(self, version: Version, tests: Iterable[str]) -> RunRules:
         """Only the project's own tests, on its unchanged code, run without the guard."""
         if version.patch or not self.uninvited.isdisjoint(tests):
             return self.guarded
-        return RunRules(self.confinement, self.has_outside_effects)
+        return RunRules(self.confinement, self.has_outside_effects, self.quiet_tests)
 
     def by_guard(self, tests: Sequence[str]) -> list[list[str]]:
         """The tests that may run unguarded on the unchanged code, and those that may not."""

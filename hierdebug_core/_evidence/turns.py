@@ -21,7 +21,7 @@ def run_passing(
 ) -> list[JobResult]:
     """For tests that are known to pass. One that does not pass after others gets its own fork."""
     deadline = time.monotonic() + seconds
-    share = runner.share_of_a_fork(len(jobs), rules) if len(jobs) >= _LEAST_JOBS else 1
+    share = runner.share_of_a_fork(jobs, rules) if len(jobs) >= _LEAST_JOBS else 1
     results = runner.run(jobs, version, rules, seconds=seconds, jobs_a_fork=share)
     upset = [at for at, each in enumerate(results) if not all(r.passed for r in each.reports)]
     return _with_own_forks(
@@ -39,7 +39,7 @@ def run_variants(
     same lines to the same end, its jobs are done again apart.
     """
     rules, deadline = baseline.guarded, time.monotonic() + seconds
-    share = runner.share_of_a_fork(len(jobs), rules)
+    share = runner.share_of_a_fork(jobs, rules)
     tests = {order.id for job in jobs for order in job.tests}
     is_worthwhile = runner.forks and len(jobs) >= _LEAST_JOBS and share >= _LEAST_SHARE
     if not is_worthwhile or not all(_is_light(baseline.alone.get(test)) for test in tests):

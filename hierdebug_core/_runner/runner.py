@@ -5,7 +5,7 @@ import os
 import threading
 import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -42,6 +42,14 @@ class RunRules:
     guard: Permissions | None
     """With None, the code's effects are only noted. That is for unchanged code alone."""
     one_at_a_time: bool = False
+    quiet_tests: frozenset[str] = frozenset()
+    """Jobs that run only these may go side by side all the same."""
+
+    def keeps_apart(self, jobs: Sequence[Job]) -> bool:
+        return self.one_at_a_time and not all(
+            isinstance(job, RunTests) and all(test.id in self.quiet_tests for test in job.tests)
+            for job in jobs
+        )
 
 
 class Runner:
@@ -115,14 +123,16 @@ class Runner:
         shares_process = not backups.paths_for(rules.guard) and (
             rules.guard is not None or not any(map(is_plain_run, jobs))
         )
+        # The gate's run without the edit may be under way, and such tests could upset its own.
+        turn = self._gate_copy_in_use if rules.keeps_apart(jobs) else nullcontext()
         results: list[JobResult] = []
         for batch in ([job] for job in jobs) if is_apart else [jobs]:
-            with backups.restoring(rules.guard):
+            with turn, backups.restoring(rules.guard):
                 results += self._worker_for(version, rules).run(
                     batch,
                     rules.guard,
                     texts=texts,
-                    parallel=self._lanes(rules),
+                    parallel=self._lanes(jobs, rules),
                     jobs_a_fork=jobs_a_fork,
                     seconds=deadline - time.monotonic(),
                     on_report=on_report,
@@ -130,14 +140,14 @@ class Runner:
                 )
         return results
 
-    def share_of_a_fork(self, jobs: int, rules: RunRules) -> int:
+    def share_of_a_fork(self, jobs: Sequence[Job], rules: RunRules) -> int:
         """How many of the jobs each fork gets if they may take turns, and no core is to be idle.
 
         A fork costs ten times as much as a usual test, since it has to copy the memory it touches.
         """
-        lanes = self._lanes(rules)
-        forks = lanes * math.ceil(jobs / (lanes * _MOST_JOBS_A_FORK))
-        return math.ceil(jobs / forks) if jobs else 1
+        lanes = self._lanes(jobs, rules)
+        forks = lanes * math.ceil(len(jobs) / (lanes * _MOST_JOBS_A_FORK))
+        return math.ceil(len(jobs) / forks) if jobs else 1
 
     def run_tests(
         self, orders: Sequence[TestOrder], version: Version, rules: RunRules, *, times: int = 1
@@ -235,8 +245,8 @@ class Runner:
             self.launcher.warm_up()
         return self._edited[1]
 
-    def _lanes(self, rules: RunRules) -> int:
-        return 1 if rules.one_at_a_time else self._cores()
+    def _lanes(self, jobs: Sequence[Job], rules: RunRules) -> int:
+        return 1 if rules.keeps_apart(jobs) else self._cores()
 
     def _cores(self) -> int:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()

@@ -12,7 +12,7 @@ from hierdebug_core._evidence.baseline import Baseline
 from hierdebug_core._evidence.observer import Observer
 from hierdebug_core._evidence.problem import Problem
 from hierdebug_core._protocol.replies import Coverage, Place, Suite, TestReport
-from hierdebug_core._protocol.requests import TestOrder
+from hierdebug_core._protocol.requests import RunTests, TestOrder
 from hierdebug_core._results import Stopped, Verification
 from hierdebug_core._runner.runner import ORIGINAL, Runner, Version
 from hierdebug_core._runner.start_errors import StartFailed
@@ -227,7 +227,8 @@ class Gate:
         orders = [baseline.order(test) for test in baseline.runnable(baseline.with_earlier(fixed))]
         turns = [(edited, 1) for edited in _TURNS]
         seconds = sum(baseline.in_suite[order.id].seconds for order in orders)
-        if not (baseline.has_outside_effects or version.imported or seconds > _QUICK_SECONDS):
+        leaves_traces = baseline.rules_for(ORIGINAL, ()).keeps_apart([RunTests(orders)])
+        if not (leaves_traces or version.imported or seconds > _QUICK_SECONDS):
             # Runs that leave nothing behind can't count each other, so they may go side by side.
             times = _TIMES_A_CHANCY_TURN if _depends_on_chance(problem, fixed) else _TIMES_A_TURN
             turns = [(edited, times) for edited in _TURNS[:_LEAST_TURNS]]

@@ -1,7 +1,7 @@
 """Tries candidates on the nodes' recorded cases, so that most never cost a test run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from hierdebug_core._evidence.evidence import Evidence
 from hierdebug_core._evidence.recording import RecordedCase
@@ -75,7 +75,9 @@ class Screen:
             for _, cases, chunk in chunks
         ]
         rules = evidence.problem.baseline.for_replays
-        share = self._runner.share_of_a_fork(len(jobs), rules)
+        if all(each.case.test in rules.quiet_tests for _, cases, _ in chunks for each in cases):
+            rules = replace(rules, one_at_a_time=False)
+        share = self._runner.share_of_a_fork(jobs, rules)
         results = self._runner.run(
             jobs, evidence.version, rules, seconds=seconds, jobs_a_fork=share
         )

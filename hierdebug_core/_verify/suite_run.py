@@ -47,11 +47,16 @@ class SuiteRuns:
     def looking_ahead(self, problem: Problem) -> Iterator[None]:
         """Within the block, `unchanged` is under way on a spare core before it is asked for.
 
-        That is only for a suite which is known to end, and to touch nothing that others could see.
+        That is only for a suite which is known to end, and to write nothing that others could see.
+        A test that runs a command is not tried on a candidate meanwhile.
         """
         known = problem.baseline
         is_known = all(t in known.in_suite and not known.timed_out(t) for t in _own_tests(known))
-        is_harmless = not (known.effects or known.confinement or known.suite.needs_shutdown)
+        is_harmless = (
+            known.only_runs_commands
+            and known.quiet_tests.issuperset(known.runnable(problem.failing))
+            and not (known.suite.effects or known.suite.needs_shutdown)
+        )
         if not (is_known and is_harmless and self._runner.has_spare_core):
             yield
             return

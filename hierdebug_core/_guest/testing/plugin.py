@@ -40,7 +40,7 @@ class Plugin(OneUntracedProcess):
         self._files = overlay.files
         self._overlay = overlay
         self._children = Children(scratch, start, overlay.texts)
-        self._imports = ImportWatch(self._files)
+        self._imports = ImportWatch(self._files, with_calls=not start.is_gate)
         self._errors: dict[str, FailureReport] = {}
         self._usual_paths: list[str] = []
         self._effects: dict[Effect, None] = {}

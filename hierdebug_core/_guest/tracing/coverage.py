@@ -8,12 +8,12 @@ from collections import Counter
 from collections.abc import Callable
 from importlib.machinery import SourceFileLoader
 from os import getpid as _getpid
-from types import FrameType, ModuleType
+from types import CodeType, FrameType, ModuleType
 from typing import Any
 
 from ..._protocol.replies import ProcessCoverage
 from ..project.files import Files
-from .frames import Tracer, is_resumed, tracing
+from .frames import SUSPENDS, Tracer, is_resumed, tracing
 
 SendCoverage = Callable[[ProcessCoverage], None]
 
@@ -29,11 +29,13 @@ class CoverageTracer:
         self._counts: Counter[tuple[str, int, str]] = Counter()
 
     def trace(self, frame: FrameType, event: str, argument: Any) -> Tracer | None:
-        file = self._files[frame.f_code.co_filename]
+        # Read once, since each read of `f_code` calls the guard's audit hook.
+        code = frame.f_code
+        file = self._files[code.co_filename]
         if file is None or file.is_test:
             return None
         if self._with_calls:
-            self._note_call(frame, file.path)
+            self._note_call(frame, code, file.path)
         return self._line_tracers.get(file.path) or self._new_line_tracer(file.path)
 
     def report(self) -> ProcessCoverage:
@@ -54,9 +56,9 @@ class CoverageTracer:
         self._line_tracers[path] = trace_line
         return trace_line
 
-    def _note_call(self, frame: FrameType, path: str) -> None:
-        callee = (path, frame.f_code.co_firstlineno, frame.f_code.co_name)
-        if not is_resumed(frame):
+    def _note_call(self, frame: FrameType, code: CodeType, path: str) -> None:
+        callee = (path, code.co_firstlineno, code.co_name)
+        if not (code.co_flags & SUSPENDS and is_resumed(frame)):
             self._counts[callee] += 1
         caller = self._files.calling_line(frame.f_back)
         if caller is None and threading.get_ident() != self._thread:
@@ -85,9 +87,9 @@ class StreamingCoverageTracer(CoverageTracer):
         self._line_tracers[path] = trace_line
         return trace_line
 
-    def _note_call(self, frame: FrameType, path: str) -> None:
+    def _note_call(self, frame: FrameType, code: CodeType, path: str) -> None:
         known = len(self._calls)
-        super()._note_call(frame, path)
+        super()._note_call(frame, code, path)
         if len(self._calls) > known:
             self._report_now(ProcessCoverage({}, [next(reversed(self._calls))]))
 
@@ -99,11 +101,11 @@ class StreamingCoverageTracer(CoverageTracer):
 class ImportWatch:
     """Covers the workspace's code while it is imported, and leaves libraries at full speed."""
 
-    def __init__(self, files: Files) -> None:
+    def __init__(self, files: Files, *, with_calls: bool) -> None:
         from _pytest.assertion import rewrite
 
         self._files = files
-        self.coverage = CoverageTracer(files, with_calls=True)
+        self.coverage = CoverageTracer(files, with_calls=with_calls)
         self.is_on = True
         self.modules = 0
         """How many of the workspace's have been run so far."""

@@ -1,9 +1,11 @@
 """The gate saves time where it can, and comes to the verdict that it would have without."""
 
+import time
+
 import pytest
 
 from hierdebug_core import Cancelled
-from hierdebug_core._runner.runner import Runner
+from hierdebug_core._runner.runner import ORIGINAL, Runner
 from hierdebug_core._verify.gate import Flaky, Rejected, Verified
 from tests.core.search.support import opened
 
@@ -71,6 +73,24 @@ def test_a_suite_that_writes_outside_is_not_run_ahead(make_project, processes, t
     with opened(root) as project, project.gate.getting_ready(project.problem):
         pass
     assert processes == []
+
+
+def test_a_test_that_runs_a_command_waits_for_the_run_ahead(make_project, processes, tmp_path):
+    log = tmp_path / "log"
+    script = f"import time; log = open({str(log)!r}, 'a', 1); print(1, file=log); time.sleep(1)"
+    command = f"[sys.executable, '-I', '-c', {script + '; print(2, file=log)'!r}]"
+    runs = f"import subprocess, sys\ndef test_runs():\n    subprocess.run({command})\n"
+    with opened(make_project({"sizes.py": SIZES, "test_a.py": COUNT + runs})) as project:
+        baseline = project.problem.baseline
+        assert baseline.quiet_tests == {"test_a.py::test_count"}
+        log.write_text("")
+        with project.gate.getting_ready(project.problem):
+            while not log.read_text():
+                assert not project.gate._suite_runs._ahead.done()
+                time.sleep(0.02)
+            orders = [baseline.order("test_a.py::test_runs", patiently=True)]
+            project.inquiry.runner.run_tests(orders, ORIGINAL, baseline.rules_for(ORIGINAL, ()))
+    assert log.read_text().split() == ["1", "2", "1", "2"]
 
 
 def test_a_run_ahead_that_nobody_needs_is_ended(make_project, processes, tmp_path):
