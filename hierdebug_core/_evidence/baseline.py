@@ -127,7 +127,8 @@ class Baseline:
         guard = self.permissions(connections=self.consent.allow_connections)
         effects = [each for each in guard.effects if each.action not in FILE_ACTIONS]
         guard = replace(guard, effects=effects, allow_write=())
-        return RunRules(guard, self.has_outside_effects, self.quiet_tests)
+        may_act = bool(effects or guard.allow_command or guard.allow_connections)
+        return RunRules(guard, self.has_outside_effects and may_act, self.quiet_tests)
 
     @cached_property
     def for_made_up_calls(self) -> RunRules:

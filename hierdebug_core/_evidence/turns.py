@@ -6,13 +6,14 @@ from collections.abc import Sequence
 
 from hierdebug_core._evidence.baseline import Baseline
 from hierdebug_core._protocol.replies import TestReport
-from hierdebug_core._protocol.requests import RunTests
+from hierdebug_core._protocol.requests import Permissions, RunTests
 from hierdebug_core._runner.jobs import JobResult
 from hierdebug_core._runner.runner import Runner, RunRules, Version
 
 # Fewer than this would save less than the checks cost.
 _LEAST_JOBS, _LEAST_SHARE = 8, 4
 _QUICK_SECONDS = 0.06
+_NO_EFFECTS = RunRules(Permissions())
 _ADDRESS = re.compile(r"0x[0-9a-fA-F]{6,}")
 
 
@@ -36,12 +37,15 @@ def run_variants(
 
     The project's own state is put back between them, but a library may keep what one computed.
     So each fork also runs the tests without an edit, first and last. Unless both runs take the
-    same lines to the same end, its jobs are done again apart.
+    same lines to the same end, its jobs are done again apart. So is a job that the guard stops,
+    since jobs that go side by side may not even do what the project's other tests do.
     """
     rules, deadline = baseline.guarded, time.monotonic() + seconds
-    share = runner.share_of_a_fork(jobs, rules)
+    share = runner.share_of_a_fork(jobs, _NO_EFFECTS)
     tests = {order.id for job in jobs for order in job.tests}
     is_worthwhile = runner.forks and len(jobs) >= _LEAST_JOBS and share >= _LEAST_SHARE
+    # A library's own writes are unseen, and only the user's word shows that a test needs them.
+    is_worthwhile &= not baseline.consent.allow_write
     if not is_worthwhile or not all(_is_light(baseline.alone.get(test)) for test in tests):
         return runner.run(jobs, version, rules, seconds=seconds)
     framed: list[RunTests] = []
@@ -50,14 +54,17 @@ def run_variants(
         own = dict.fromkeys(order.id for job in group for order in job.tests)
         control = RunTests([baseline.order(test, "calls") for test in own])
         framed += [control, *group, control]
-    answers = runner.run(framed, version, rules, seconds=seconds, jobs_a_fork=share + 2)
+    # If the version has to be imported, that may do what the usual imports do.
+    runner.suite_of(version, rules)
+    answers = runner.run(framed, version, _NO_EFFECTS, seconds=seconds, jobs_a_fork=share + 2)
     results: list[JobResult] = []
     doubtful: list[int] = []
     for start in range(0, len(framed), share + 2):
         first, *between, last = answers[start : start + share + 2]
-        if last.ended and _course(first) != _course(last):
-            doubtful += range(len(results), len(results) + len(between))
-        results += between
+        is_steady = not last.ended or _course(first) == _course(last)
+        for result in between:
+            doubtful += [len(results)] if result.effects or not is_steady else []
+            results.append(result)
     return _with_own_forks(runner, jobs, results, doubtful, version, rules, deadline)
 
 

@@ -54,10 +54,11 @@ def one_core_and_any_speed(monkeypatch):
 
 
 def reports_on(make_project, tests, expressions):
-    with opened(make_project({"gaps.py": GAPS, "test_gaps.py": tests}), "gaps.py::gap") as project:
+    with opened(make_project({"gaps.py": GAPS, "test_gaps.py": tests})) as project:
         problem = project.problem
-        at = problem.target.source.text.index("a + b")
-        edits = [function_edit(problem.target, [Replacement(at, at + 5, e)]) for e in expressions]
+        (gap,) = problem.roots
+        at = gap.source.text.index("a + b")
+        edits = [function_edit(gap, [Replacement(at, at + 5, e)]) for e in expressions]
         jobs = [RunTests([problem.baseline.order(problem.goals[0])], edit) for edit in edits]
         results = run_variants(project.inquiry.runner, problem.baseline, jobs, ORIGINAL, 300)
     return [report for result in results for report in result.reports]
@@ -87,6 +88,13 @@ def test_a_candidate_that_spoils_its_fork_harms_no_other(make_project):
     assert [each.status for each in reports[::2]] == list(spoilers.values())
     assert [each.subject.endswith("pytest.ini") for each in reports[4].effects] == [True]
     assert [(each.passed, each.after_others) for each in reports[1::2]] == [(True, False)] * 4
+
+
+def test_a_candidate_may_still_do_what_another_test_does(make_project):
+    tests = f"{PLAIN}def test_logs():\n    gap and open('log', 'w').close()\n"
+    *others, last = reports_on(make_project, tests, [*WRONG, "open('log', 'w').close() or a - b"])
+    assert all(each.after_others for each in others)
+    assert (last.passed, last.effects, last.after_others) == (True, (), False)
 
 
 def test_passing_tests_each_show_their_own_lines(make_project):
