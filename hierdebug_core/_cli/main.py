@@ -1,7 +1,9 @@
 """The `hierdebug` command's entry point: whatever goes wrong ends as one message."""
 
+import atexit
 import contextlib
 import errno
+import gc
 import io
 import os
 import sys
@@ -19,6 +21,8 @@ from hierdebug_core._results import Outcome
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # Python would otherwise spend a tenth of a short run on collecting garbage as it ends.
+    atexit.register(gc.freeze)
     arguments = list(sys.argv[1:] if argv is None else argv)
     # Split here: the option parser would take pytest's first argument for the target.
     end = arguments.index("--") if "--" in arguments else len(arguments)

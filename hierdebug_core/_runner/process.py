@@ -149,6 +149,7 @@ class GuestProcess:
             # Keeps `pytest --hierdebug` off, here and in any pytest that a test starts.
             "HIERDEBUG_GUEST": "1",
         }
+        bytecode = "drop" if sys.dont_write_bytecode else "keep"
         with contextlib.ExitStack() as ours_to_close:
             options: dict[str, Any]
             if sys.platform == "win32":
@@ -162,7 +163,7 @@ class GuestProcess:
                 ours_to_close.callback(os.close, lifeline)
                 options = {"pass_fds": [lifeline], "start_new_session": True}
             return subprocess.Popen(
-                [python, _LAUNCHER, self.scratch, str(lifeline)],
+                [python, _LAUNCHER, self.scratch, str(lifeline), bytecode],
                 cwd=folder,
                 env=environment,
                 stdin=subprocess.PIPE,

@@ -50,6 +50,8 @@ def main() -> int:
     environment.install([*project["dependency-groups"]["dev"], *sdk])
     missing = [] if options.quick else set_up_slow_tests(environment)
     os.environ["PATH"] = f"{environment.bin}{os.pathsep}{os.environ.get('PATH', '')}"
+    # Where Python may not cache bytecode, each of the tests' processes would compile it anew.
+    subprocess.run([environment.python, "-m", "compileall", "-q", ROOT / "hierdebug_core"])
 
     pytest = ["pytest", "-ra", *(["-m", QUICK] if options.quick else []), *for_pytest]
     lint = [*LINT, *LINT_EXTENSION] if has_packages() else LINT

@@ -70,7 +70,7 @@ class Children:
         self, folder: str, texts: dict[str, str], permissions: Permissions | None, *, cover: bool
     ) -> None:
         self._reports = os.path.join(folder, "children")
-        os.mkdir(self._reports)
+        os.makedirs(self._reports, exist_ok=True)
         with _open(self._reports + ".json", "wb") as file:
             file.write(encode(ChildSetup(self._scratch, self._layout, texts, permissions, cover)))
         self._add_variables(os.environ)

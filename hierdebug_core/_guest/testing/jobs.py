@@ -81,6 +81,7 @@ class Jobs:
         session.config.pluginmanager.register(self._runner, "hierdebug-runner")
         self.swapper = Swapper(overlay)
         self._state: ProjectState | None = None
+        self._folder = ""
         self._is_used = False
         """Whether this is a fork that has done a job already."""
 
@@ -182,7 +183,7 @@ class Jobs:
     def _do(
         self, job: Job, batch: Batch, folder: str, stream: SendCoverage
     ) -> Iterator[TestReport | Answer]:
-        self._use_temporary_folder(folder)
+        folder = self._use_temporary_folder(folder)
         guard.limit_resources(_EXTRA_MEMORY_BYTES)
         guard.start(self._scratch, batch.permissions)
         try:
@@ -287,15 +288,29 @@ class Jobs:
         found = flow.report(runner.error, runner.compared, hangs=report.status == "timeout")
         return replace(report, flow=found, failure=replace(report.failure, secrets=seen_secrets()))
 
-    def _use_temporary_folder(self, folder: str) -> None:
-        """Each job starts with an empty one, so that none sees what another left."""
+    def _use_temporary_folder(self, folder: str) -> str:
+        """Each job starts with an empty one, so that none sees what another left.
+
+        Returns the job's folder: the last job's if that is as new, since making one is slow.
+        """
+        if self._is_used and _is_empty(os.path.join(self._folder, "tmp")):
+            folder = self._folder
+        self._folder = folder
         temporary = os.path.join(folder, "tmp")
-        os.makedirs(temporary)
+        os.makedirs(temporary, exist_ok=True)
         tempfile.tempdir = temporary
         os.environ.update(TMPDIR=temporary, TEMP=temporary, TMP=temporary)
         factory = getattr(self._session.config, "_tmp_path_factory", None)
         if factory is not None:
             factory._basetemp = pathlib.Path(temporary)
+        return folder
+
+
+def _is_empty(folder: str) -> bool:
+    try:
+        return os.access(folder, os.W_OK | os.X_OK) and not os.listdir(folder)
+    except OSError:
+        return False
 
 
 def _edits_of(job: Job) -> Sequence[LiveEdit]:

@@ -71,6 +71,12 @@ def test_no_candidate_sees_what_another_left_in_the_project(make_project):
     assert all(each.after_others for each in reports)
 
 
+def test_no_candidate_sees_anothers_temporary_files(make_project):
+    makes = "open(os.path.join(os.environ['TMPDIR'], 'made'), 'x').close() or a - b"
+    reports = reports_on(make_project, PLAIN, [makes, "a - b", makes, makes] * 2)
+    assert [(each.passed, each.after_others) for each in reports] == [(True, True)] * 8
+
+
 def test_where_a_library_remembers_each_gets_its_own_fork(make_project):
     reports = reports_on(make_project, REMEMBERED, [*WRONG, "a - b"])
     assert [each.failure.actual for each in reports] == [*WRONG, None]
