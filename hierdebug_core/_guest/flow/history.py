@@ -149,6 +149,9 @@ class History:
         cost = OMISSION
         if type(part.key) is Attribute:
             yield from self.omitted_anywhere(Effect("sets", str(part.key)), since, until, OMISSION)
+            if part.value is MISSING:
+                # Of all the methods that left a misspelt attribute unset, none is to blame.
+                return
             # A method that was not called is likelier to have filled a list than to have set this.
             cost = OMISSION + OPERAND if type(part.value) in (list, dict, set) else REMOTE
         for holder in self._holders(owner, until):

@@ -84,6 +84,17 @@ def ordered(items):
     if kept:  # any_kept
         return sorted(kept, key=itemgetter(0))  # undefined
 
+class Till:
+    def __init__(self):
+        self.coins = []
+
+    def tidy(self):
+        is_tidy = not self.coins  # is_tidy
+        return is_tidy  # tidied
+
+    def count(self):
+        return len(self.conis)  # misspelt
+
 def label(name, size):
     head = name.upper()  # head
     tail = str(size + 1)  # tail
@@ -253,6 +264,11 @@ def test_exception():
 def test_undefined():
     assert ordered([[2], [1]])
 
+def test_misspelt():
+    till = Till()
+    till.tidy()
+    assert till.count() == 0
+
 def test_text():
     assert label("box", 3) == "BOX-3"
 
@@ -389,6 +405,7 @@ def link_at(outcome, label):
         ("test_no_raise", {"check"}),
         ("test_exception", {"raises", "index"}),
         ("test_undefined", {"undefined"}),
+        ("test_misspelt", {"misspelt"}),
         ("test_text", {"tail"}),
         ("test_library_write", {"push"}),
         ("test_closure", {"closure"}),
