@@ -168,7 +168,7 @@ class _Hunt:
             functions=edited_bodies(patch),
             prior=prior,
             kind="undo",
-            description=f"undid {change} at {where}",
+            description=f"undid what {change} did at {where}",
             is_deduced=True,
             note=note,
         )

@@ -67,7 +67,7 @@ def test_only_the_staged_line_that_broke_the_test_comes_back(make_project):
         wanted = wanted.replace(old, new)
     (undo,) = undoings(root)
     assert text_after(undo) == wanted
-    assert undo.description == "undid an uncommitted change at fees.py:6"
+    assert undo.description == "undid what an uncommitted change did at fees.py:6"
     assert undo.prior >= 0.5
 
 
@@ -113,7 +113,7 @@ def test_a_moved_line_is_put_back_and_the_result_is_called_an_undo(make_project)
     edit(root, "fees.py", first + second, second + first)
     outcome = run(root)
     assert (outcome.status, outcome.patch.changes[0].after.text) == ("fixed", FEES)
-    assert outcome.explanation[0].startswith("undid an uncommitted change at fees.py:")
+    assert outcome.explanation[0].startswith("undid what an uncommitted change did at fees.py:")
 
 
 @pytest.mark.parametrize(
