@@ -11,7 +11,6 @@ from hierdebug_core._runner.launcher import Launcher
 from hierdebug_core._runner.runner import Runner
 from hierdebug_core._session.run import Run
 from hierdebug_core._source.snapshot import Stamps, snapshot_of
-from hierdebug_core._source.workspace import TEST_FILES
 
 GATE_SPARES = 2
 """One for the suite without the edit, and one with it."""
@@ -50,7 +49,7 @@ class Warm:
         usual = self.runner.suite.usual_paths
 
         def is_usual(path: Path) -> bool:
-            is_found = path.suffix != ".py" or any(map(path.match, TEST_FILES))
+            is_found = path.suffix != ".py" or path.match("test_*") or path.match("*_test.py")
             return is_found and any(map(path.is_relative_to, usual))
 
         unusual = [file for file in start.test_files if not is_usual(Path(file))]

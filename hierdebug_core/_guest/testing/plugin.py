@@ -92,6 +92,9 @@ class Plugin(OneUntracedProcess):
             error = call.excinfo.value
             if isinstance(error, pytest.Collector.CollectError):
                 error = error.__cause__ or error
+            if type(node) is pytest.Module:
+                # It gives no items to show that it holds tests, and may have any name.
+                self._files.mark_as_tests({realpath(node.path)})
             self._errors[node.nodeid] = explain_error(error, self._files)
 
     @pytest.hookimpl(tryfirst=True)

@@ -45,3 +45,9 @@ def test_a_test_that_has_not_followed_a_rename_is_called_outdated(shop):
     assert (outcome.status, outcome.slug) == ("not_fixed", "outdated-test")
     assert "test_it.py:5" in outcome.message
     assert not outcome.patch and not outcome.stats.candidates
+
+
+def test_a_file_of_any_name_holds_tests_even_if_it_cannot_be_imported(shop):
+    root = shop(orders="", test_it="", check_it="from prices import gross\n")
+    outcome = run(root, pytest_args=["-o", "python_files=check_*.py"])
+    assert (outcome.slug, bool(outcome.patch)) == ("outdated-test", False)
