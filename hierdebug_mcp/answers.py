@@ -1,12 +1,12 @@
 """Cuts what a tool found into replies that fit an agent's context."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from hierdebug_core import HierdebugError, Outcome
-from hierdebug_core._surface.agents import Secrets
+from hierdebug_core._surface.agents import MASK
 from hierdebug_core._surface.results import MOST_BYTES, brief_json, json_size, with_short_texts
 
 Json = dict[str, Any]
@@ -21,7 +21,7 @@ _TEXT_BYTES = (1000, 200, 40)
 _PIECE = 400
 _FOR_COUNTS = 200
 _MASKED = (
-    "Where a diff reads <hidden>, the file has a secret. Edit the file, and keep that as it is."
+    f"Where a diff reads {MASK}, the file has a secret. Edit the file, and keep that as it is."
 )
 
 
@@ -79,12 +79,12 @@ class Answer:
         return [f"{hint} Other parts: {listed}." if others else hint]
 
 
-def of_outcome(outcome: Outcome, secrets: Secrets, hints: Sequence[str] = ()) -> Answer:
+def of_outcome(outcome: Outcome, masked: Callable[[str], str], hints: Sequence[str] = ()) -> Answer:
     """The brief JSON, as the command line prints it."""
     whole = outcome.to_json()
     lists = ("why", "suspects", "failing", "changed_calls", "stopped")
     alternatives = (f"# Alternative {n}\n{each}" for n, each in enumerate(whole["alternatives"], 1))
-    (diff, others), notes = _without_secrets([whole["diff"], "".join(alternatives)], secrets)
+    diff, others = masked(whole["diff"]), masked("".join(alternatives))
     parts = {
         "diff": _pieces(diff),
         **{name: whole.get("check", {}).get(name, ()) for name in ("changed_tests", "unrun")},
@@ -92,13 +92,13 @@ def of_outcome(outcome: Outcome, secrets: Secrets, hints: Sequence[str] = ()) ->
         "reasons": outcome.confidence.reasons if outcome.confidence else (),
         "alternatives": _pieces(others),
     }
-    return Answer(brief_json(outcome, most_bytes=ROOM, diff=diff), parts, [*notes, *hints])
+    hints = [*_about_masks(diff + others), *hints]
+    return Answer(brief_json(outcome, most_bytes=ROOM, diff=diff), parts, hints)
 
 
 def of_lists(
     texts: Mapping[str, str],
     lists: Mapping[str, Sequence[Any]],
-    secrets: Secrets,
     *,
     diff: str | None = None,
     hints: Sequence[str] = (),
@@ -107,8 +107,7 @@ def of_lists(
     fields: Json = {"format_version": 1, **with_short_texts(dict(texts), _MESSAGE_BYTES)}
     left_out, parts = {}, dict(lists)
     if diff is not None:
-        (diff,), notes = _without_secrets([diff], secrets)
-        hints = [*notes, *hints]
+        hints = [*_about_masks(diff), *hints]
         # A part of a diff could still be applied.
         fields["diff"] = diff if json_size(diff) <= _DIFF_BYTES else ""
         left_out["diff_lines"] = 0 if fields["diff"] else diff.count("\n")
@@ -120,10 +119,8 @@ def of_lists(
     return Answer({**fields, "left_out": left_out}, parts, hints)
 
 
-def _without_secrets(diffs: list[str], secrets: Secrets) -> tuple[list[str], list[str]]:
-    """The diffs, and a hint if they no longer apply as they stand."""
-    hidden = [*map(secrets.hide_in_code, diffs)]
-    return hidden, [_MASKED] * (hidden != diffs)
+def _about_masks(diff: str) -> list[str]:
+    return [_MASKED] if MASK in diff else []
 
 
 def _first(items: Sequence[Any], room: int, *, may_cut: bool = True) -> list[Any]:

@@ -86,9 +86,9 @@ class Calls:
         return answer
 
     def _failure(self, message: str, slug: str) -> Answer:
-        secrets = self._project.secrets()
-        outcome = Outcome(status="error", message=secrets.hide(message), slug=slug)
-        return of_outcome(outcome, secrets, [*about_options(outcome.message)])
+        message = self._project.secrets().hide(message)
+        outcome = Outcome(status="error", message=message, slug=slug)
+        return of_outcome(outcome, self._project.masked, [*about_options(message)])
 
 
 def _parsed(name: str, arguments: Mapping[str, Any]) -> Tool:

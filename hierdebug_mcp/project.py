@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -20,6 +20,7 @@ class Project:
     settings: Settings
     """From the server's command line. No call can add a consent or a model to them."""
     session: Session
+    _real_lines: dict[str, str] = field(default_factory=dict, init=False, repr=False)
 
     def workspace(self) -> Workspace:
         """As it is now."""
@@ -44,6 +45,19 @@ class Project:
         except HierdebugError:
             variables = {}
         return Secrets({**os.environ, **variables})
+
+    def masked(self, diff: str) -> str:
+        """Without the secrets that are written in the files, as its context lines may show."""
+        real = diff.split("\n")
+        shown = [*map(self.secrets().hide_in_code, real)]
+        self._real_lines.update(
+            pair for pair in zip(shown, real, strict=True) if pair[0] != pair[1]
+        )
+        return "\n".join(shown)
+
+    def unmasked(self, diff: str) -> str:
+        """So that a diff which an agent was given can be handed back."""
+        return "\n".join(self._real_lines.get(line, line) for line in diff.split("\n"))
 
     def request(
         self,

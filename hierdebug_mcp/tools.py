@@ -52,9 +52,10 @@ class Turn:
             raise
 
     def brief(self, request: Request) -> Answer:
-        outcome, secrets = self.debug(request), self.project.secrets()
+        outcome, project = self.debug(request), self.project
         advice = [*_about(request, outcome), *hints.after_outcome(outcome)]
-        return values.with_code(of_outcome(outcome, secrets, advice), outcome, secrets)
+        answer = of_outcome(outcome, project.masked, advice)
+        return values.with_code(answer, outcome, project.secrets())
 
 
 class Tool(BaseModel):
@@ -101,7 +102,7 @@ class Values(Question):
             texts = {"status": outcome.status, "message": outcome.message, "slug": outcome.slug}
             hint = "To see where it came from, call why with the same arguments."
             texts["value"] = outcome.why[0].value
-            return of_lists(texts, {}, project.secrets(), hints=[hint])
+            return of_lists(texts, {}, hints=[hint])
         request = project.request("trace", **arguments)
         function = resolve_target(project.workspace(), self.target)
         outcome = turn.debug(request)
@@ -147,7 +148,7 @@ class TryPatch(Question):
     def answer(self, turn: Turn) -> Answer:
         project = turn.project
         request, workspace = project.request("fix", tests=self.tests), project.workspace()
-        patch = patch_in(self.diff, workspace, project.secrets())
+        patch = patch_in(project.unmasked(self.diff), workspace, project.secrets())
         trial = project.session.try_patch(
             request, patch, on_event=turn.on_event, cancellation=turn.cancellation
         )
@@ -156,10 +157,9 @@ class TryPatch(Question):
             "failing": [asdict(test) for test in trial.failing],
             "now_passing": trial.now_passing,
         }
-        texts, diff = {"result": trial.result, "message": trial.message}, patch.diff(workspace.root)
-        return of_lists(
-            texts, lists, project.secrets(), diff=diff, hints=[*hints.after_trial(trial)]
-        )
+        texts = {"result": trial.result, "message": trial.message}
+        diff = project.masked(patch.diff(workspace.root))
+        return of_lists(texts, lists, diff=diff, hints=[*hints.after_trial(trial)])
 
 
 class Check(Question):
@@ -175,13 +175,14 @@ class Check(Question):
 
     def answer(self, turn: Turn) -> Answer:
         request = turn.project.request("fix", tests=self.tests)
+        diff = self.diff and turn.project.unmasked(self.diff)
         outcome = turn.project.session.check_patch(
-            request, self.diff, on_event=turn.on_event, cancellation=turn.cancellation
+            request, diff, on_event=turn.on_event, cancellation=turn.cancellation
         )
         if self.diff is None and outcome.check:
             # A file that git does not know yet, such as `.env`, may be full of secrets.
             outcome = replace(outcome, check=replace(outcome.check, diff=""))
-        return of_outcome(outcome, turn.project.secrets(), [*hints.about_limits(outcome)])
+        return of_outcome(outcome, turn.project.masked, [*hints.about_limits(outcome)])
 
 
 class Fix(Question):

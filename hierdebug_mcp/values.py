@@ -47,7 +47,7 @@ def of_trace(outcome: Outcome, function: Function, line: int | None, secrets: Se
     elif trace.truncated:
         hints.append("Some steps may be missing. `expression` always gets a line's last visit.")
     texts = {"status": outcome.status, "message": said, "slug": outcome.slug}
-    return of_lists(texts, {"steps": rows}, secrets, hints=hints)
+    return of_lists(texts, {"steps": rows}, hints=hints)
 
 
 def with_code(answer: Answer, outcome: Outcome, secrets: Secrets) -> Answer:

@@ -6,6 +6,7 @@ from hierdebug_core._cli.next_step import flag_for as flag_for
 from hierdebug_core._cli.trace_view import telling_calls as telling_calls
 from hierdebug_core._errors import HierdebugError
 from hierdebug_core._events import Listener as Listener
+from hierdebug_core._evidence.secrets import MASK as MASK
 from hierdebug_core._evidence.secrets import Secrets as Secrets
 from hierdebug_core._propose.conversation.answers import read_answer
 from hierdebug_core._propose.conversation.edits import patch_from

@@ -115,7 +115,10 @@ async def test_an_agent_gets_no_consent_no_model_and_no_secret(make_project, tmp
             "not_fixed"
         )
         assert secret not in json.dumps([seen, value, stopped, agent.progress])
-        for reply in (stopped, await agent.call("fix")):
+        fixed = await agent.call("fix")
+        tried = await agent.call("try_patch", diff=fixed["diff"])
+        assert tried["result"] == "passes"
+        for reply in (stopped, fixed, tried):
             assert " PASSWORD = '<hidden>'\n" in reply["diff"]
             assert any("Edit the file" in hint for hint in reply["next"])
             assert written not in json.dumps([reply, await agent.whole(reply, "diff")])
