@@ -26,10 +26,8 @@ def without_cosmetics(change: FileChange) -> FileChange:
         for part in _parts(hunk):
             if (tries := tries + 1) > _MOST_TRIES:
                 break
-            tried = list(new)
-            tried[part.new.start - 1 : part.new.stop - 1] = old[
-                part.old.start - 1 : part.old.stop - 1
-            ]
+            restored = old[part.old.start - 1 : part.old.stop - 1]
+            tried = [*new[: part.new.start - 1], *restored, *new[part.new.stop - 1 :]]
             if _meaning("".join(tried)) == meaning:
                 new = tried
                 if part is hunk:

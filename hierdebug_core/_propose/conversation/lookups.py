@@ -128,14 +128,9 @@ class Texts:
         lines = range(lines.start, min(lines.stop, len(source.lines) + 1))
         if not lines:
             raise Unusable(f"{source.path.name} has {len(source.lines)} lines.")
-        end = min(
-            max(source.line_at(source.line_start(lines.start) + chars), lines.start + 1), lines.stop
-        )
-        end = (
-            lines.stop
-            if source.line_start(lines.stop) - source.line_start(lines.start) <= chars
-            else end
-        )
+        limit, end = source.line_start(lines.start) + chars, lines.stop
+        if source.line_start(end) > limit:
+            end = max(source.line_at(limit), lines.start + 1)
         shown, rest = range(lines.start, end), range(end, lines.stop)
         text = f"{self._name(source, shown)}\n{fenced(code_of(source, shown, self._secrets))}"
         later = (each for each in find_definitions(source.text) if each.keyword_line in rest)
