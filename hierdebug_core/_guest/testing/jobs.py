@@ -55,6 +55,7 @@ from ..tracing.call_log import call_watcher
 from ..tracing.coverage import CoverageTracer, SendCoverage, StreamingCoverageTracer
 from ..tracing.forcing import ForcedExpression, force_output
 from ..tracing.frames import Tracer
+from ..tracing.monitoring import LineMonitor, can_monitor
 from ..tracing.recorder import Recorder
 from ..tracing.secrets import seen_secrets
 from ..tracing.statements import Statements, read_statement
@@ -252,17 +253,20 @@ class Jobs:
             return TestReport(test.id, "missing")
         check = check_of(item)
         expectation = check if isinstance(check, Expectation) else None
-        watcher: CoverageTracer | Recorder | None = None
+        watcher: CoverageTracer | LineMonitor | Recorder | None = None
         if test.watch == "cases":
             watcher = Recorder(self._files, self._statements, plans)
             if expectation:
                 watcher.assume(read_statement(expectation.statement))
         elif test.watch and stream:
             watcher = StreamingCoverageTracer(self._files, stream)
+        elif test.watch == "lines" and can_monitor():
+            watcher = LineMonitor(self._files)
         elif test.watch:
             watcher = CoverageTracer(self._files, with_calls=test.watch == "calls")
         first_uses = FirstUseWatch() if test.watch == "calls" else None
-        report = self._runner.run(test, item, following, watcher.trace if watcher else None)
+        tracer = watcher if watcher is None or isinstance(watcher, LineMonitor) else watcher.trace
+        report = self._runner.run(test, item, following, tracer)
         if first_uses:
             report = replace(report, first_uses=first_uses.report())
         children = self._children.reports()

@@ -18,6 +18,7 @@ from ..processes.timers import Alarm, Clock, cpu_limit
 from ..project.files import Files
 from ..tracing.differences import describe_difference
 from ..tracing.frames import Tracer, tracing
+from ..tracing.monitoring import LineMonitor
 from ..tracing.secrets import note_environment, note_named, seen_secrets
 from ..tracing.values import CASE_WIDTH, Shown, describe, describe_exception, distance
 from .extra_tests import check_of, result_of
@@ -41,11 +42,15 @@ class TestRunner:
         self.error: BaseException | None = None
         self._raised: dict[str, BaseException | None] = {}
         """By phase, since a plugin that reruns tests logs the reports only after the last."""
-        self._tracer: Tracer | None = None
+        self._tracer: Tracer | LineMonitor | None = None
         self.compared: tuple[object, object] | None = None
 
     def run(
-        self, test: TestOrder, item: Any, following: pytest.Item | None, tracer: Tracer | None
+        self,
+        test: TestOrder,
+        item: Any,
+        following: pytest.Item | None,
+        tracer: Tracer | LineMonitor | None,
     ) -> TestReport:
         self._status, self.error, self.compared, self._tracer = None, None, None, tracer
         self._skipped_subtests, self._raised = 0, {}
@@ -118,8 +123,12 @@ class TestRunner:
 
         # The public hook would also have pytest compute a diff, which can take seconds.
         assertion_util._reprcompare = note_comparison
-        with tracing(self._tracer) if self._tracer else contextlib.nullcontext():
-            yield
+        if isinstance(self._tracer, LineMonitor):
+            with self._tracer.watching():
+                yield
+        else:
+            with tracing(self._tracer) if self._tracer else contextlib.nullcontext():
+                yield
 
     def _explain(self, item: Any) -> FailureReport:
         error = self.error or AssertionError("pytest reported a failure")

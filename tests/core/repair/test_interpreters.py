@@ -6,7 +6,10 @@ import subprocess
 import platformdirs
 import pytest
 
+from hierdebug_core._evidence.observer import run_each
+from hierdebug_core._runner.runner import ORIGINAL
 from tests.core.repair.support import changed_lines, node_named, run
+from tests.core.search.support import opened
 
 pytestmark = pytest.mark.slow
 
@@ -61,3 +64,49 @@ def test_the_whole_job(make_project, python):
     assert outcome.tree.cases[0].expected == "'continued'"
     assert outcome.trace.steps[-1].values["return"] == "''"
     assert ("len(word) < len(best)", "False") in [(each.name, each.value) for each in outcome.why]
+
+
+SHAPES = {
+    "shapes.py": """
+        import functools, threading
+
+        double = lambda n: 2 * n
+        def one(): return 1
+
+        @functools.lru_cache
+        def sign(n):
+            if n < 0:
+                return -1
+            return one()
+
+        def doubled(numbers):
+            for n in numbers:
+                yield double(n)
+
+        def aside(n):
+            thread = threading.Thread(target=sign, args=[n])
+            thread.start()
+            thread.join()
+            return True
+    """,
+    "test_shapes.py": """
+        import pytest
+        from shapes import *
+
+        @pytest.mark.parametrize("n", range(-4, 4))
+        def test_it(n):
+            assert aside(n) and list(doubled(range(n))) == list(range(0, 2 * n, 2))
+    """,
+}
+
+
+def test_lines_are_covered_alike_with_and_without_a_tracer(make_project, python):
+    """Where Python has `sys.monitoring`, that watches the lines if no calls are wanted."""
+    with opened(make_project(SHAPES), python=python) as project:
+        runner, baseline = project.inquiry.runner, project.problem.baseline
+        tests = baseline.suite.tests
+        traced = run_each(runner, baseline, tests, ORIGINAL, watch="calls")
+        monitored = run_each(runner, baseline, tests, ORIGINAL, watch="lines", in_turns=True)
+    assert [monitored[t].coverage.lines for t in tests] == [traced[t].coverage.lines for t in tests]
+    (lines,) = monitored[tests[-1]].coverage.lines.values()
+    assert lines == {3, 4, 8, 10, 13, 14, 17, 18, 19, 20}
