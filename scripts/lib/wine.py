@@ -42,7 +42,8 @@ class Wine:
         self._environment = inherited | {
             "WINEPREFIX": str(self._prefix),
             "WINEDEBUG": "-all",
-            "WINEDLLOVERRIDES": ",".join(_SWITCHED_OFF) + "=",
+            # Python comes with Microsoft's C library. Wine 8's lacks functions that NumPy calls.
+            "WINEDLLOVERRIDES": ",".join(_SWITCHED_OFF) + "=;ucrtbase=native,builtin",
             "WINEPATH": r"C:\venv\Scripts;C:\python\Library\bin",
             "LC_ALL": "C.UTF-8",
         }

@@ -8,7 +8,7 @@ import pytest
 from lsprotocol import types
 
 from tests.compatibility.released import CALC, FIXED, PROJECT, QUICK_PYTEST, assert_has
-from tests.core.cli.projects import HELD, held_process
+from tests.core.cli.projects import held_process, held_project
 from tests.server.editor import Editor, until
 
 pytestmark = pytest.mark.slow
@@ -90,7 +90,7 @@ async def test_extract_with_settings_from_the_configuration_section(editor, make
 
 
 async def test_cancel(editor, make_project):
-    root = make_project(HELD)
+    root = held_project(make_project)
     await start(editor)
     run = asyncio.create_task(editor.execute("debug", uri=editor.uri("calc.py"), line=0))
     await until(lambda: held_process(root))

@@ -14,7 +14,7 @@ from mcp import MCPError
 
 from hierdebug_core._cli.mcp import SDK
 from hierdebug_mcp import jobs
-from tests.core.cli.projects import CHECKOUT, FIXED_CALC, HELD, held_process, is_gone
+from tests.core.cli.projects import CHECKOUT, FIXED_CALC, held_process, held_project, is_gone
 from tests.mcp_server.agent import HIERDEBUG, agent_in, server_in, until
 
 
@@ -33,7 +33,7 @@ async def held_call(agent, root):
 
 @pytest.mark.slow
 async def test_a_retry_goes_on_and_a_cancelled_call_ends(make_project):
-    root = make_project(HELD)
+    root = held_project(make_project)
     async with agent_in(root) as agent:
         call, test = await held_call(agent, root)
         await abandon(call)
@@ -57,7 +57,7 @@ async def test_a_retry_goes_on_and_a_cancelled_call_ends(make_project):
 @pytest.mark.slow
 @pytest.mark.parametrize("ending", ["hang_up", "terminate", "kill"])
 async def test_no_process_outlives_the_server(make_project, ending):
-    root = make_project(HELD)
+    root = held_project(make_project)
     async with agent_in(root) as agent:
         call, test = await held_call(agent, root)
         server = server_in(root)

@@ -8,6 +8,7 @@ from mcp import MCPError
 
 from tests.core.cli.projects import CALC, FIXED_CALC, ONE_BUG, TEST_CALC
 from tests.mcp_server.agent import agent_in, files_of
+from tests.programs import git_program
 
 pytestmark = pytest.mark.slow
 
@@ -58,7 +59,7 @@ async def test_from_a_failure_to_a_checked_edit(make_project):
         fixed = await agent.call("fix", budget=600)
         assert (fixed["status"], fixed["applied"]) == ("fixed", False)
     assert files_of(root) == before
-    subprocess.run(["git", "apply"], input=fixed["diff"].encode(), cwd=root, check=True)
+    subprocess.run([git_program(), "apply"], input=fixed["diff"].encode(), cwd=root, check=True)
     assert (root / "calc.py").read_text("utf-8") == FIXED_CALC
 
 
@@ -66,7 +67,7 @@ async def test_the_session_stays_warm_until_a_file_changes(make_project):
     root = make_project({**ONE_BUG, "calc.py": f"{CALC}IMPORTED_BY = __import__('os').getpid()\n"})
     author = ["-c", "user.name=A", "-c", "user.email=a@example.org", "-c", "commit.gpgsign=false"]
     for words in (["init", "-q"], ["add", "."], [*author, "commit", "-qm", "Start"]):
-        subprocess.run(["git", *words], cwd=root, check=True)
+        subprocess.run([git_program(), *words], cwd=root, check=True)
     worker = {"target": "calc.py:5", "expression": "IMPORTED_BY"}
     # Also with the handshake that older clients make.
     async with agent_in(root.parent, "--folder", root.name, mode="legacy") as agent:

@@ -81,7 +81,7 @@ class Editor:
                 capabilities=capabilities,
                 initialization_options={"python": sys.executable, **(options or {})},
                 workspace_folders=[
-                    types.WorkspaceFolder(uri=folder.as_uri(), name=folder.name)
+                    types.WorkspaceFolder(uri=self.uri(folder), name=folder.name)
                     for folder in folders or [self.root]
                 ],
             )
@@ -93,7 +93,9 @@ class Editor:
         await self.client.stop()
 
     def uri(self, file):
-        return (self.root / file).as_uri()
+        """As VS Code spells it: `file:///c%3A/` on Windows."""
+        uri = (self.root / file).as_uri()
+        return re.sub(r"^file:///([A-Z]):", lambda drive: f"file:///{drive[1].lower()}%3A", uri)
 
     def open(self, file, text=None):
         self.texts[file] = self.text(file) if text is None else text

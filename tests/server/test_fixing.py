@@ -9,11 +9,11 @@ import pytest
 from tests.core.cli.projects import (
     CALC,
     FIXED_CALC,
-    HELD,
     ONE_BUG,
     UNFIXABLE,
     copy_of_example,
     held_process,
+    held_project,
 )
 from tests.server.editor import APPLY, until
 
@@ -37,6 +37,7 @@ async def test_unsaved_text_is_fixed_in_every_encoding(start_editor, make_projec
     assert (root / "calc.py").read_text("utf-8") == FIXED_CALC
 
 
+@pytest.mark.windows
 async def test_one_edit_spans_open_and_closed_files(start_editor, tmp_path):
     editor = await start_editor(copy_of_example(tmp_path), options={"apply": "auto"})
     editor.open("bookshop/checkout.py")
@@ -84,7 +85,7 @@ async def test_a_fix_that_is_not_applied_waits(start_editor, make_project, start
 
 
 async def test_typing_during_the_run_is_kept_and_the_fix_verified_again(start_editor, make_project):
-    root = make_project(HELD)
+    root = held_project(make_project)
     editor = await start_editor(root, options={"apply": "auto"})
     editor.open("calc.py")
     run = asyncio.create_task(editor.run("calc.py", "total = 0"))

@@ -7,9 +7,10 @@ import pytest
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
-from tests.core.cli.projects import FIXED_CALC, HELD, ONE_BUG, held_process, is_gone
+from tests.core.cli.projects import FIXED_CALC, ONE_BUG, held_process, held_project, is_gone
 from tests.server.editor import DEBUG, until
 
+pytestmark = pytest.mark.windows
 slow = pytest.mark.slow
 
 
@@ -57,7 +58,7 @@ async def test_each_folder_has_its_own_settings(start_editor, make_project, tmp_
 
 
 async def start_held_run(start_editor, make_project):
-    root = make_project(HELD)
+    root = held_project(make_project)
     editor = await start_editor(root)
     editor.open("calc.py")
     run = asyncio.create_task(editor.run("calc.py", "total = 0", request_id="run"))
@@ -92,7 +93,7 @@ async def test_cancelling_ends_the_work(start_editor, make_project, way):
 @slow
 @pytest.mark.parametrize("way", ["progress", "command"])
 async def test_a_cancel_straight_after_the_command_is_not_lost(start_editor, make_project, way):
-    editor = await start_editor(make_project(HELD))
+    editor = await start_editor(held_project(make_project))
     here = {"uri": editor.uri("calc.py"), "line": 0}
     params = types.ExecuteCommandParams("hierdebug.debug", [here], work_done_token="mine")
     editor.client.progress_reports["mine"] = []

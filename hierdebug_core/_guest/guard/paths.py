@@ -9,10 +9,16 @@ from collections.abc import Iterator
 from os import fsdecode, getcwd, lstat, readlink, sep, stat, stat_result
 from os.path import dirname, join, normcase, realpath, split
 from stat import S_ISDIR
+from types import FunctionType, SimpleNamespace
 from typing import Any
 
 if sys.platform == "darwin":
     from fcntl import F_GETPATH, fcntl
+elif sys.platform == "win32":
+    # It asks `os` for the working folder, so it gets a copy of that which no mock can reach.
+    _names = {**realpath.__globals__, "os": SimpleNamespace(**vars(sys.modules["os"]))}
+    _defaults, realpath = realpath.__kwdefaults__, FunctionType(realpath.__code__, _names)
+    realpath.__kwdefaults__ = _defaults
 
 UNKNOWN = "<unknown>"  # Stands for a path that the system won't tell.
 _MAX_LINKS = 40

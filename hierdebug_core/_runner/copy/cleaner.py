@@ -29,13 +29,13 @@ def clean(folder: str) -> None:
 
 def remove_tree(folder: str) -> None:
     """As much of it as can be removed."""
-    shutil.rmtree(folder, ignore_errors=True)
-    if os.name == "nt":
-        for parent, _, names in os.walk(folder):
-            for name in names:
-                with contextlib.suppress(OSError):
-                    remove_file(os.path.join(parent, name))
-        shutil.rmtree(folder, ignore_errors=True)
+
+    def try_again(failed: object, path: str, _error: object) -> None:
+        if failed is os.unlink:
+            with contextlib.suppress(OSError):
+                remove_file(path)
+
+    shutil.rmtree(folder, onerror=try_again)
 
 
 def remove_file(path: str) -> None:

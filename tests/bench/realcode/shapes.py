@@ -9,6 +9,7 @@ import pytest
 
 from realcode_bench._cli.main import main
 from realcode_bench._realcode.task import holes_in
+from tests.programs import git_program
 
 OUR_LIBRARIES = Path(pytest.__file__).parents[1]
 FILES = {
@@ -89,5 +90,7 @@ def score(data, tmp_path, bodies, *arguments):
 def commit(repository):
     identity = ["-c", "user.name=A", "-c", "user.email=a@example.org", "-c", "commit.gpgsign=false"]
     for arguments in (["init"], ["add", "src", "tests"], [*identity, "commit", "-m", "Add"]):
-        subprocess.run(["git", *arguments], cwd=repository, check=True, capture_output=True)
-    return subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=repository, text=True).strip()
+        subprocess.run([git_program(), *arguments], cwd=repository, check=True, capture_output=True)
+    return subprocess.check_output(
+        [git_program(), "rev-parse", "HEAD"], cwd=repository, text=True
+    ).strip()

@@ -20,6 +20,7 @@ from tests.bench.realcode.shapes import (
     run,
     score,
 )
+from tests.programs import git_program
 
 pytestmark = pytest.mark.slow
 
@@ -108,7 +109,7 @@ def test_a_missing_repository_is_cloned_at_its_commit(make_project, tmp_path):
     table = tmp_path / "upstream" / "prepare_data" / "repositories.csv"
     table.parent.mkdir()
     table.write_text(f",name,url,commit\n7,shapes,{origin.as_uri()},{commit(origin)}\n")
-    subprocess.run(["git", "rm", "-rq", "src/shapes/flat.py"], cwd=origin, check=True)
+    subprocess.run([git_program(), "rm", "-rq", "src/shapes/flat.py"], cwd=origin, check=True)
     commit(origin)
     summary, _ = run(data, tmp_path / "out", "--generator", "ground-truth", "--limit", 1)
     assert summary["pass@1"] == 1

@@ -4,6 +4,8 @@ import shutil
 import subprocess
 import textwrap
 
+from tests.programs import git_program
+
 SHOP = {
     "shop.py": """
         RATE = 10
@@ -49,7 +51,7 @@ def git(root, *arguments):
     settings = ("user.name=A", "user.email=a@example.com", "commit.gpgsign=false")
     options = [word for each in (*settings, "core.autocrlf=false") for word in ("-c", each)]
     result = subprocess.run(
-        ["git", *options, *arguments], cwd=root, capture_output=True, check=True
+        [git_program(), *options, *arguments], cwd=root, capture_output=True, check=True
     )
     return result.stdout
 

@@ -33,31 +33,34 @@ UNFIXABLE = {
     "test_calc.py": TEST_CALC.replace("add_up([1, 20, 300]) == 321", "add_up([1, 2]) == 3 == 4"),
 }
 
-# The test leaves its process id in `waiting`, and goes on once `hold` is gone. Both are beside
-# the project, since the test runs in a copy of that.
-HELD = {
-    "calc.py": CALC,
-    "../signals/hold": "",
-    "test_calc.py": """
-        import os, pathlib, time
-        from calc import add_up
+_HELD_TEST = """
+    import os, pathlib, time
+    from calc import add_up
 
-        HERE = pathlib.Path(__file__).parents[1] / "signals"
+    HERE = pathlib.Path({!r})
 
-        def test_three():
-            total = add_up([1, 20, 300])
-            for _ in range(1200):
-                if not (HERE / "hold").exists():
-                    break
-                (HERE / "waiting").write_text(str(os.getpid()))
-                time.sleep(0.1)
-            assert total == 321
-        """,
-}
+    def test_three():
+        total = add_up([1, 20, 300])
+        for _ in range(1200):
+            if not (HERE / "hold").exists():
+                break
+            (HERE / "waiting").write_text(str(os.getpid()))
+            time.sleep(0.1)
+        assert total == 321
+"""
+
+
+def held_project(make_project):
+    """Its test leaves its process id in `../signals/waiting`, and goes on once `hold` is gone.
+
+    Both are beside the project, since the test runs in a copy of that.
+    """
+    signals = make_project({"hold": ""}, "signals")
+    return make_project({"calc.py": CALC, "test_calc.py": _HELD_TEST.format(str(signals))})
 
 
 def held_process(root):
-    """The process in which HELD's test waits, or None until there is one."""
+    """The process in which that test waits, or None until there is one."""
     marker = root / "../signals/waiting"
     pid = marker.read_text() if marker.exists() else ""
     return psutil.Process(int(pid)) if pid else None

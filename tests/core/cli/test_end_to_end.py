@@ -17,14 +17,15 @@ from tests.core.cli.projects import (
     CALC,
     CHECKOUT,
     FIXED_CALC,
-    HELD,
     ONE_BUG,
     UNFIXABLE,
     copy_of_example,
     held_process,
+    held_project,
     is_gone,
     wait_for,
 )
+from tests.programs import git_program
 
 HIERDEBUG = shutil.which("hierdebug", path=sysconfig.get_path("scripts"))
 OPTIONS = ["--python", sys.executable, "--model", "none"]
@@ -48,7 +49,7 @@ def test_the_json_diff_is_one_that_git_applies(make_project):
     result = json.loads(run.stdout)
     assert (run.returncode, result["status"], result["applied"]) == (0, "fixed", False)
     assert (root / "calc.py").read_text("utf-8") == CALC
-    subprocess.run(["git", "apply"], input=result["diff"].encode(), cwd=root, check=True)
+    subprocess.run([git_program(), "apply"], input=result["diff"].encode(), cwd=root, check=True)
     assert (root / "calc.py").read_text("utf-8") == FIXED_CALC
 
 
@@ -114,7 +115,7 @@ def test_doctor_names_a_missing_interpreter(make_project):
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_cancels_the_run(make_project, number):
-    root = make_project(HELD)
+    root = held_project(make_project)
     with psutil.Popen(
         [HIERDEBUG, "fix", *OPTIONS, "--json", "--apply"],
         cwd=root,

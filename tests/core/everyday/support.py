@@ -13,6 +13,7 @@ from hierdebug_core._propose.deduced.proposer import deduce, deduce_from_signatu
 from hierdebug_core._protocol.replies import FailureReport, Frame
 from hierdebug_core._source.patch import Patch
 from hierdebug_core._source.workspace import Workspace
+from tests.programs import git_program
 
 # Starting pytest for each of these many cases would take fifty times as long.
 _RUN = """
@@ -30,7 +31,7 @@ except Exception as error:
 
 def git(root, *arguments):
     identity = ["-c", "user.name=tests", "-c", "user.email=tests@example.invalid"]
-    command = ["git", *identity, "-c", "commit.gpgsign=false", *arguments]
+    command = [git_program(), *identity, "-c", "commit.gpgsign=false", *arguments]
     return subprocess.run(command, cwd=root, check=True, capture_output=True, text=True).stdout
 
 

@@ -25,6 +25,12 @@ def test_a_connection_is_stopped_before_it_is_made(lab, listener):
     assert not select.select([listener], [], [], 0)[0]
 
 
+def test_so_is_one_that_asyncio_makes(lab, listener):
+    code = f"import asyncio; asyncio.run(asyncio.open_connection(*{listener.getsockname()}))"
+    assert lab.check_stopped(code).public == [SERVER]
+    assert not select.select([listener], [], [], 0)[0]
+
+
 def test_a_recorded_connection_may_have_another_ephemeral_port(lab, listener):
     with socket.create_server(("127.0.0.1", 0)) as earlier:
         allowed = lab.observe(connect_to(earlier)).effects

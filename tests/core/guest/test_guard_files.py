@@ -203,6 +203,7 @@ def test_extended_attributes(lab):
 
 
 @pytest.mark.slow
+@pytest.mark.windows
 def test_pytest_fails_the_test_that_was_stopped_and_goes_on(lab):
     (lab.root / "pytest.ini").write_text("[pytest]")
     (lab.root / "test_a.py").write_text(

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 from hierdebug_core import Request, Settings, debug
+from tests.programs import git_program
 
 
 def request_for(root, target=None, *, action="fix", simulate=False, buffers=None, **settings):
@@ -55,6 +56,6 @@ def passes_with_patch(root, outcome):
     """Judges a fix without any of our code: git applies the diff to a copy, and pytest runs."""
     copy = shutil.copytree(root, root.with_name("judged"))
     diff = outcome.patch.diff(root).encode()
-    subprocess.run(["git", "apply", "-"], input=diff, cwd=copy, check=True)
+    subprocess.run([git_program(), "apply", "-"], input=diff, cwd=copy, check=True)
     command = [sys.executable, "-B", "-m", "pytest", "-q"]
     return subprocess.run(command, cwd=copy, capture_output=True).returncode == 0

@@ -1,7 +1,6 @@
 """Projects as they are configured, and set-ups that can't work."""
 
 import os
-import signal
 import subprocess
 import sys
 import threading
@@ -149,7 +148,7 @@ def test_cancelling_ends_every_process(make_project, pids):
     wait_for(lambda: all_gone(pids), 5)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="there is no SIGKILL")
+@pytest.mark.windows
 @pytest.mark.slow
 def test_killing_the_host_leaves_no_process_and_no_folder(make_project, tmp_path, pids):
     root = make_project({**GAPS, "test_gaps.py": SLEEPER})
@@ -159,7 +158,7 @@ def test_killing_the_host_leaves_no_process_and_no_folder(make_project, tmp_path
     environment = {**os.environ, "TMPDIR": str(temporary), "VIRTUAL_ENV": sys.prefix}
     with subprocess.Popen([sys.executable, "-c", code], cwd=root, env=environment) as host:
         wait_for(pids.exists, 60)
-        host.send_signal(signal.SIGKILL)
+        host.kill()
     wait_for(lambda: all_gone(pids) and not any(temporary.iterdir()), 5)
 
 

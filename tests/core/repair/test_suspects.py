@@ -6,6 +6,7 @@ import pytest
 
 from tests.core.repair.support import run
 from tests.core.search.support import opened
+from tests.programs import git_program
 
 pytestmark = pytest.mark.slow
 
@@ -88,7 +89,7 @@ def test_the_changed_line_of_a_class_constant_comes_first(make_project):
     """
     tests = "from codes import Code\ndef test_letters():\n    assert Code().accepts('AB')\n"
     root = make_project({"codes.py": code, "test_codes.py": tests})
-    git = ["git", "-c", "user.name=tests", "-c", "user.email=tests@example.invalid"]
+    git = [git_program(), "-c", "user.name=tests", "-c", "user.email=tests@example.invalid"]
     for command in (["init", "-q"], ["add", "."], ["commit", "-qm", "Start"]):
         subprocess.run([*git, *command], cwd=root, check=True)
     (root / "codes.py").write_text((root / "codes.py").read_text().replace("]*", "]+"))

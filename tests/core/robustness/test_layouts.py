@@ -13,6 +13,7 @@ from hierdebug_core._doctor import examine
 from hierdebug_core._runner.interpreter import find_interpreters
 from hierdebug_core._source.workspace import Workspace
 from tests.core.repair.support import changed_lines, run
+from tests.programs import git_program
 
 GAP = "def gap(a, b):\n    return a + b\n"
 TEST = "from {} import gap\ndef test_it():\n    assert gap(9, 2) == 7\n"
@@ -113,5 +114,5 @@ def test_a_latin_1_file_with_carriage_returns_alone(make_project):
     template = b"# coding: latin-1\rdef gap(a, b):\r    return a %s b  # caf\xe9\r"
     root = make_project({"gaps.py": template % b"+", "test_gaps.py": TEST.format("gaps")})
     diff = run(root, "gaps.py::gap").to_json()["diff"]
-    subprocess.run(["git", "apply"], input=diff.encode(), cwd=root, check=True)
+    subprocess.run([git_program(), "apply"], input=diff.encode(), cwd=root, check=True)
     assert (root / "gaps.py").read_bytes() == template % b"-"

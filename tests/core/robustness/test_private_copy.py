@@ -1,10 +1,14 @@
 """Tests run in a copy of the project, which they take for the real thing and can't get out of."""
 
+import io
 import os
-import signal
+import stat
 import subprocess
 import sys
+import sysconfig
 import time
+import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +19,7 @@ from tests.core.repair.support import changed_lines, request_for, run, snapshot
 from tests.core.robustness.test_layouts import environment_at
 from tests.core.search.support import opened
 
+pytestmark = pytest.mark.windows
 slow = pytest.mark.slow
 posix = pytest.mark.skipif(os.name == "nt", reason="needs links or shell scripts")
 
@@ -56,6 +61,17 @@ def test_a_mirror_follows_the_source_and_undoes_what_was_done_to_it(make_project
     assert relative(tmp_path / "copy") == relative(root)
     assert not {"gone", "stray"} & {path.name for path in (tmp_path / "copy").rglob("*")}
     assert (tmp_path / "copy/same.txt").stat().st_ctime_ns == untouched.st_ctime_ns
+
+
+def test_a_read_only_file_is_replaced_and_removed_like_any_other(make_project, tmp_path):
+    root = make_project({"a.py": "1", "kept/b.txt": "2"})
+    for name in ("a.py", "kept/b.txt"):
+        (root / name).chmod(stat.S_IREAD)
+    copy = Mirror(root, tmp_path / "copy", lambda: None)
+    copy.refresh({root / "a.py": b"unsaved"})
+    assert (tmp_path / "copy/a.py").read_text() == "unsaved"
+    mirror.remove(tmp_path / "copy")
+    assert not (tmp_path / "copy").exists()
 
 
 def relative(root):
@@ -102,7 +118,6 @@ def test_a_whole_search_leaves_such_a_file_as_it_was(make_project):
 
 
 @slow
-@posix
 def test_a_file_outside_is_put_back_even_if_the_host_is_killed(make_project, tmp_path):
     (book := tmp_path / "book.json").write_text(ROWS)
     root = make_project(BOOK_FILES)
@@ -118,7 +133,7 @@ def test_a_file_outside_is_put_back_even_if_the_host_is_killed(make_project, tmp
         while book.read_text() != "[]":
             assert host.poll() is None
             time.sleep(0.01)
-        host.send_signal(signal.SIGKILL)
+        host.kill()
     for _ in range(600):
         time.sleep(0.05 * (book.read_text() != ROWS))
     assert book.read_text() == ROWS
@@ -134,6 +149,7 @@ def test_pytests_own_options_write_nothing(make_project, tmp_path):
 
 
 @slow
+@posix
 def test_paths_above_the_project_and_absolute_ones_mean_what_they_did(make_project, tmp_path):
     (tmp_path / "seven.txt").write_text("7")
     root = tmp_path / "project"
@@ -161,10 +177,23 @@ class Finder:
 
 sys.meta_path.append(Finder)
 """
+PYTHON = "Scripts/python.exe" if os.name == "nt" else "bin/python"
+
+
+def write_script(python, name, code):
+    """Beside the interpreter, in the form that pip gives a console script."""
+    line = f"#!{python} -IB\n".encode()
+    if os.name != "nt":
+        python.with_name(name).write_bytes(line + code.encode())
+        python.with_name(name).chmod(0o755)
+        return
+    launcher = Path(sysconfig.get_path("purelib"), "pip/_vendor/distlib/t64.exe").read_bytes()
+    with zipfile.ZipFile(archive := io.BytesIO(), "w") as files:
+        files.writestr("__main__.py", code)
+    python.with_name(f"{name}.exe").write_bytes(launcher + line + archive.getvalue())
 
 
 @slow
-@posix
 @pytest.mark.parametrize("style", ["a path", "an import hook"])
 @pytest.mark.parametrize("home", ["project/.venv", "elsewhere"])
 def test_an_editable_install_leads_to_the_edited_copy_even_for_an_isolated_python(
@@ -179,15 +208,15 @@ def test_an_editable_install_leads_to_the_edited_copy_even_for_an_isolated_pytho
         "    assert subprocess.check_output(['gap-tool'], text=True) == '4\\n'\n"
     )
     root = make_project({"src/gaps.py": GAP, "tests/test_gaps.py": tests})
-    packages, python = environment_at(tmp_path / home), tmp_path / home / "bin/python"
+    packages, python = environment_at(tmp_path / home), tmp_path / home / PYTHON
     if style == "a path":
         (packages / "gaps.pth").write_text(str(root / "src"))
     else:
         (packages / "__editable__.gaps.pth").write_text("import __editable___gaps_finder")
-        (packages / "__editable___gaps_finder.py").write_text(FINDER.format(f"{root}/src/gaps.py"))
-    script = python.with_name("gap-tool")
-    script.write_text(f"#!{python} -IB\nimport gaps\nprint(gaps.gap(4, 0))\n")
-    script.chmod(0o755)
+        (packages / "__editable___gaps_finder.py").write_text(
+            FINDER.format(str(root / "src/gaps.py"))
+        )
+    write_script(python, "gap-tool", "import gaps\nprint(gaps.gap(4, 0))\n")
     with opened(root, "src/gaps.py::gap", python=str(python)) as project:
         isolated = project.verify({"a + b": "a - b + (a == b)"})
         assert isolated.reason == "it breaks tests/test_gaps.py::test_isolated"

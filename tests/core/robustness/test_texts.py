@@ -15,11 +15,12 @@ from hierdebug_core._source.functions import functions_in
 from hierdebug_core._source.parsing import parse
 from hierdebug_core._source.patch import FileChange, Patch
 from hierdebug_core._source.text import SourceFile
+from tests.programs import git_program
 
 
 @pytest.mark.parametrize("distance, is_readable", [(0, False), (2, True), (5, True)])
 def test_git_applies_the_diff_of_a_file_that_is_not_utf_8(tmp_path, distance, is_readable):
-    subprocess.run(["git", "init", "-q"], cwd=tmp_path, check=True)
+    subprocess.run([git_program(), "init", "-q"], cwd=tmp_path, check=True)
     root = tmp_path / "sub folder"
     root.mkdir()
     template = b"# coding: latin-1\n# caf\xe9" + b"\npass" * distance + b"\nx = %d\npass\n"
@@ -29,7 +30,7 @@ def test_git_applies_the_diff_of_a_file_that_is_not_utf_8(tmp_path, distance, is
         source = SourceFile.read(root / name)
         patch = patch.then(FileChange(source, source.with_text(source.text.replace("= 1", "= 2"))))
     diff = patch.diff(root)
-    subprocess.run(["git", "apply"], input=diff.encode(), cwd=root, check=True)
+    subprocess.run([git_program(), "apply"], input=diff.encode(), cwd=root, check=True)
     assert [change.path.read_bytes() for change in patch] == [template % 2, b"x = 2\n"]
     assert ("GIT binary patch" not in diff) == is_readable
 

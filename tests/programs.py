@@ -1,0 +1,10 @@
+"""Programs that some tests need, and that a computer may lack."""
+
+import shutil
+
+import pytest
+
+
+def git_program():
+    """Skips the rest of the test where there is none, as under Wine."""
+    return shutil.which("git") or pytest.skip("git is not installed")
