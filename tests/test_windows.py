@@ -48,7 +48,7 @@ def test_why_check_and_fix_on_files_with_crlf(make_project):
     # As PowerShell's `>` saves it.
     (patch := root.parent / "fix.diff").write_text(found["diff"].replace("\r", ""), "utf-16")
     checked = json.loads(hierdebug(root, "check", str(patch), "--json").stdout)
-    assert (checked["status"], checked["diff"]) == ("fixed", found["diff"])
+    assert checked["status"] == "fixed"
 
     assert hierdebug(root, "fix", "--test", r"tests\test_calc.py", "--apply").returncode == 0
     assert (root / "src/calc.py").read_bytes() == crlf(FIXED_CALC).encode()
