@@ -51,7 +51,8 @@ class Wine:
     def install(self, packages: Sequence[str]) -> None:
         """Does nothing if it has done the same before."""
         if not (shutil.which("wine") and shutil.which("ld")):
-            install_with_apt("wine", "wine64", "binutils")
+            # Without the preloader, a process now and then fails to start.
+            install_with_apt("wine", "wine64", "wine64-preloader", "binutils")
         if not (shutil.which("wine") and shutil.which("ld")):
             stop(
                 "The Windows tests need wine and ld. On Debian, install wine, wine64 and binutils."

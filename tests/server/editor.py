@@ -86,6 +86,9 @@ class Editor:
                 ],
             )
         )
+        if sys.platform == "win32" and sys.prefix != sys.base_prefix:
+            # There, an environment's programs are launchers, and the server is the last in line.
+            *_, self.process = self.process.children(recursive=True)
 
     async def close(self):
         if not self.client.stopped:

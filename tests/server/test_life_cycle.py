@@ -48,7 +48,7 @@ async def test_each_folder_has_its_own_settings(start_editor, make_project, tmp_
     first, second = make_project(ONE_BUG, "first é"), make_project(ONE_BUG, "second")
     editor = await start_editor(tmp_path, folders=[first, second], options={"apply": "auto"})
     editor.client.set_configuration(
-        {"python": "no-such-python"}, section="hierdebug", scope_uri=second.as_uri()
+        {"python": "no-such-python"}, section="hierdebug", scope_uri=editor.uri(second)
     )
 
     assert (await editor.run("second/calc.py", "total = 0"))["status"] == "error"
