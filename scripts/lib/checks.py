@@ -5,9 +5,8 @@ import os
 import shutil
 import subprocess
 import sys
-import tomllib
 
-from environment import ROOT, Environment, say
+from environment import ROOT, TEST_PACKAGES, Environment, say
 from extension import has_packages, provide_browser, provide_packages
 from programs import PROGRAMS, provide
 from wine import Wine
@@ -20,7 +19,6 @@ LINT: list[Command] = [
     ["mypy"],
     ["lint-imports"],
 ]
-LINTERS = ("ruff", "mypy", "import-linter", "types-psutil")
 LINT_EXTENSION: list[Command] = [["npm", "run", "--silent", name] for name in ("lint", "typecheck")]
 QUICK, ON_WINDOWS = "not slow", "not slow or windows"
 
@@ -40,14 +38,11 @@ def main() -> int:
     )
     options, for_pytest = parser.parse_known_args()
 
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
-    sdk = project["project"]["optional-dependencies"]["mcp"]
     if options.windows:
-        packages = [*project["project"]["dependencies"], *project["dependency-groups"]["dev"], *sdk]
-        return run_under_wine(packages, ["-m", QUICK if options.quick else ON_WINDOWS, *for_pytest])
+        return run_under_wine(["-m", QUICK if options.quick else ON_WINDOWS, *for_pytest])
 
     environment = Environment(".venv")
-    environment.install([*project["dependency-groups"]["dev"], *sdk])
+    environment.install(TEST_PACKAGES)
     missing = [] if options.quick else set_up_slow_tests(environment)
     os.environ["PATH"] = f"{environment.bin}{os.pathsep}{os.environ.get('PATH', '')}"
     # Where Python may not cache bytecode, each of the tests' processes would compile it anew.
@@ -65,9 +60,9 @@ def main() -> int:
     return 1 if failed or (missing and os.environ.get("CI")) else 0
 
 
-def run_under_wine(packages: list[str], for_pytest: list[str]) -> int:
+def run_under_wine(for_pytest: list[str]) -> int:
     wine = Wine()
-    wine.install([package for package in packages if package not in LINTERS])
+    wine.install()
     say(f"pytest {' '.join(for_pytest)}, under Wine")
     return wine.run(wine.python, "-m", "pytest", "-ra", *for_pytest)
 

@@ -4,12 +4,18 @@ import hashlib
 import os
 import subprocess
 import sys
+import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
 ROOT = Path(__file__).resolve().parents[2]
 LOCK_FILE = ROOT / "requirements.lock"
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
+TEST_PACKAGES: list[str] = [
+    *PROJECT["dependency-groups"]["dev"],
+    *PROJECT["project"]["optional-dependencies"]["mcp"],
+]
 
 
 def say(message: str) -> None:

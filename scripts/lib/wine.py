@@ -7,11 +7,22 @@ import subprocess
 import tempfile
 from collections.abc import Sequence
 
-from environment import LOCK_FILE, ROOT, Environment, cache_folder, say, state_of_checkout, stop
+from environment import (
+    LOCK_FILE,
+    PROJECT,
+    ROOT,
+    TEST_PACKAGES,
+    Environment,
+    cache_folder,
+    say,
+    state_of_checkout,
+    stop,
+)
 from programs import install_from_conda_forge, install_with_apt
 
 # From 3.12, `shutil.copy2` and `platform` call functions that Wine 8 lacks.
 _PYTHON_VERSION = "3.11"
+_LINTERS = ("ruff", "mypy", "import-linter", "types-psutil")
 _BUILD_PACKAGES = ("hatchling", "editables")
 # No offer to fetch .NET or a browser, no desktop menus, and no dialogue after a crash.
 _SWITCHED_OFF = ("mscoree", "mshtml", "winemenubuilder.exe", "winedbg.exe")
@@ -48,7 +59,7 @@ class Wine:
             "LC_ALL": "C.UTF-8",
         }
 
-    def install(self, packages: Sequence[str]) -> None:
+    def install(self) -> None:
         """Does nothing if it has done the same before."""
         if not (shutil.which("wine") and shutil.which("ld")):
             # Without the preloader, a process now and then fails to start.
@@ -57,6 +68,8 @@ class Wine:
             stop(
                 "The Windows tests need wine and ld. On Debian, install wine, wine64 and binutils."
             )
+        packages = [*PROJECT["project"]["dependencies"], *TEST_PACKAGES]
+        packages = [package for package in packages if package not in _LINTERS]
         stamp = self._prefix / ".installed"
         state = state_of_checkout(_PYTHON_VERSION, *packages)
         if stamp.is_file() and stamp.read_text() == state:
