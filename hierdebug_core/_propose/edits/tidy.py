@@ -32,7 +32,7 @@ def adds_idle_operation(text: str, changes: Sequence[Replacement]) -> bool:
 
 
 def fellow_members(context: Context, node: ast.AST) -> tuple[ast.AST, set[str]]:
-    """The member of a set, key or clause that holds `node`, and how the others are written."""
+    """The member, key, clause or branch that holds `node`, and how the others are written."""
     if isinstance(context.parent(node), ast.UnaryOp | ast.Attribute):
         node = context.layout.parents[node]
     parent = context.parent(node)
@@ -42,6 +42,8 @@ def fellow_members(context: Context, node: ast.AST) -> tuple[ast.AST, set[str]]:
             members = parent.keys[:MOST_SIBLINGS] if node in parent.keys else ()
         case ast.BoolOp():
             members = parent.values[:MOST_SIBLINGS]
+        case ast.IfExp() if node is not parent.test:
+            members = parent.body, parent.orelse
         case ast.Set() | ast.List() | ast.Tuple() if is_unordered(context, parent):
             members = parent.elts[:MOST_SIBLINGS]
     return node, {_spelling(context.text(each)) for each in members if each and each is not node}

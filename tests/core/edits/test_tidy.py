@@ -27,6 +27,8 @@ def bodies(statement, head="", failures=()):
         ("return not level", r"not \(?not", "return level"),
         ("return other[1:]", r"\[0:\]", "return other"),
         ("return level and other", r"^return (\w+) (and|or) \1$", "return level"),
+        ("return 2 if level else 1", r"^return (\S+) if .* else \1$", "return 1 if level else 2"),
+        ("return level if g() else other", r"^return (\S+) if .* else \1$", "return level"),
     ],
 )
 def test_an_idle_operation_gives_way_to_the_plain_form(statement, untidy, tidy):
