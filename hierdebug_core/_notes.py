@@ -90,12 +90,15 @@ def describe_changed_call(call: ChangedCall, width: int = 60) -> str:
 
 
 def _from_difference(one: str, other: str, width: int) -> tuple[str, str]:
-    """Two strings that would read the same once cut lose their start instead."""
+    """Two values that would read the same once cut lose their start instead."""
     differing = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
     start = next(differing, 0) - _BEFORE_DIFFERENCE
-    if start <= 1 or max(len(one), len(other)) <= width or one[0] not in "'\"":
+    if start <= 1 or max(len(one), len(other)) <= width:
         return one, other
-    return f"…{one[0]}{one[start:]}", f"…{one[0]}{other[start:]}"
+    quote = one[0] if one[0] in "'\"" else ""
+    if not quote and fitted(one, width) != fitted(other, width):
+        return one, other
+    return f"…{quote}{one[start:]}", f"…{quote}{other[start:]}"
 
 
 def fitted(value: str, width: int) -> str:

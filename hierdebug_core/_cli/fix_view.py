@@ -45,7 +45,8 @@ def fix_sections(screen: Screen, outcome: Outcome, *, refactoring: bool) -> Iter
 def changed_calls(screen: Screen, outcome: Outcome) -> list[Entry]:
     width = sys.maxsize if screen.verbose else screen.width * 3 // 5
     described = (describe_changed_call(each, width) for each in outcome.changed_calls)
-    return [screen.prose(each, most_rows=3) for each in described]
+    # Two calls may differ only in the part that is cut off.
+    return [screen.prose(each, most_rows=3) for each in dict.fromkeys(described)]
 
 
 def _diff(screen: Screen, patch: Patch, root: Path, *, context: bool = True) -> list[Entry]:

@@ -141,3 +141,9 @@ def test_both_results_of_a_changed_call_are_shown_from_where_they_differ():
     before, after = (repr("preamble " * 20 + end) for end in ("a &amp; b", "a & b"))
     said = describe_changed_call(ChangedCall(call="render(1)", before=before, after=after))
     assert said == "render(1): …'preamble a &amp; b' before, …'preamble a & b' now"
+
+
+def test_so_are_two_objects_that_would_read_the_same():
+    before, after = (f"[<{'markdown.' * 9}Heading line=1 level={n}>]" for n in (1, 2))
+    said = describe_changed_call(ChangedCall(call="parse()", before=before, after=after))
+    assert said == "parse(): …ine=1 level=1>] before, …ine=1 level=2>] now"
