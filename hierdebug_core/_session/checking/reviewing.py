@@ -90,7 +90,11 @@ def _opinion(
     behaviour = behaviour_on(runner, run.secrets, baseline, seeds, version, edit.after)
     signs = list(review_with(runner, evidence, version, behaviour).signs)
     if evidence.failures:
-        signs += [*signs_in_failures(evidence.failures), SIGN_OF_A_CHOSEN_PLACE]
+        # Only a few of the mended tests were looked at, and the summary counts them all.
+        signs += [
+            each._replace(support="") if each.name == "mended_tests" else each
+            for each in (*signs_in_failures(evidence.failures), SIGN_OF_A_CHOSEN_PLACE)
+        ]
     else:
         signs = [Sign("any_patch", 1), *(each for each in signs if each.name not in _OF_A_FIX)]
     rows = behaviour.rows if behaviour else ()

@@ -239,3 +239,15 @@ def test_a_renamed_attribute_is_no_new_error(check):
     outcome = check({"box.py": code, "test_box.py": test}, {"box.py": ("self.side", "self._side")})
     assert (outcome.status, outcome.confidence.level) == ("fixed", "medium")
     assert not any("raises" in each.after for each in outcome.changed_calls)
+
+
+def test_no_reason_counts_only_the_mended_tests_that_were_looked_at(check):
+    many = "\n\n".join(f"def test_{n}():\n    assert double({n}) == {2 * n}" for n in range(3, 11))
+    files = {
+        "twice.py": "def double(n):\n    return n * 3\n",
+        "test_twice.py": f"from twice import double\n\n{many}\n",
+    }
+    outcome = check(files, {"twice.py": ("n * 3", "n * 2")})
+    assert len(outcome.verification.now_passing) == 8
+    assert "mended_tests" in outcome.confidence.signs
+    assert [each for each in outcome.confidence.reasons if "6 tests" in each] == []
