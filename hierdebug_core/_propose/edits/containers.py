@@ -2,11 +2,27 @@
 
 import ast
 import re
+from collections import Counter
 from itertools import combinations, islice, pairwise
 
-from hierdebug_core._propose.edits.context import Context, Edits, Families, brief, put
+from hierdebug_core._propose.edits.context import (
+    MOST_SIBLINGS,
+    Context,
+    Edits,
+    Families,
+    brief,
+    put,
+)
 from hierdebug_core._propose.edits.kinds import INTEGER, MAPPING, SEQUENCE, TEXT, agreement, fit
-from hierdebug_core._propose.edits.signs import ANSWERS_ERROR, NAMED_IN_ERROR, Signs, doublings
+from hierdebug_core._propose.edits.signs import (
+    ANSWERS_ERROR,
+    IN_INPUT,
+    LACKS_INPUT,
+    NAMED_IN_ERROR,
+    Signs,
+    doublings,
+    when,
+)
 from hierdebug_core._propose.edits.syntax import Binding, is_read, last_name, number_in
 from hierdebug_core._propose.edits.tidy import is_unordered
 from hierdebug_core._propose.edits.words import likeness, most_alike
@@ -26,11 +42,17 @@ def rearrange_items(context: Context, node: ast.List | ast.Tuple | ast.Set) -> E
         for one, other in combinations(items, 2) if len(items) <= 4 else pairwise(items):
             yield context.exchange(one, other, ("order", "items", *rivals))
     if is_read(node) and len(items) > 1 + isinstance(node, ast.Tuple):
-        for item in items:
-            yield context.drop_item(node.elts, item, ("drop-item", "", *rivals))
+        named = [item for item in node.elts[:MOST_SIBLINGS] if _is_named_by_test(context, item)]
+        for item in dict.fromkeys([*items, *named]):
+            label = "drop-item", "", *rivals, when(item in named, IN_INPUT)
+            yield context.drop_item(node.elts, item, label)
     elif is_read(node) and len(items) == 2:
         for item, other in (items, items[::-1]):
             yield context.keep(node, item, ("drop-item", "of a pair", context.scope.loss(other)))
+
+
+def _is_named_by_test(context: Context, item: ast.expr) -> bool:
+    return isinstance(item, ast.Constant) and item.value in context.hints.words_of_tests
 
 
 def _missing_items(context: Context, node: ast.AST, items: list[ast.expr]) -> dict[str, Signs]:
@@ -39,6 +61,7 @@ def _missing_items(context: Context, node: ast.AST, items: list[ast.expr]) -> di
     if values and all(isinstance(value, str) for value in values):
         others = (text for text in islice(context.facts.strings, 400) if text not in values)
         strings = dict.fromkeys(most_alike(str(values[-1]), others, 10), "in the file")
+        strings |= dict.fromkeys(context.hints.possible_keys, IN_INPUT)
         for new, origin in (strings | context.hints.strings).items():
             if new not in values:
                 options[context.quoted(new)] = "string", origin, *likeness(str(values[-1]), new)
@@ -62,9 +85,10 @@ def add_item(context: Context, node: ast.List | ast.Tuple | ast.Set) -> Edits:
         return
     start = context.layout.outer_span(node.elts[0])[0]
     end = context.layout.outer_span(node.elts[-1])[1]
+    comma = _comma_after(context, node.elts[-1])
     for text, signs in _missing_items(context, node, node.elts).items():
         said = f"{brief(text)} was added"
-        yield put((end, end), f", {text}", ("item", *signs), said)
+        yield put((end, end), comma + text, ("item", *signs), said)
         if not is_unordered(context, node):
             yield put((start, start), f"{text}, ", ("item", *signs, "in front"), said)
 
@@ -99,9 +123,23 @@ def change_entries(context: Context, node: ast.Dict | ast.DictComp) -> Edits:
         spelled = context.quoted(missing[1:-1]) if missing[0] == "'" else missing
         if missing not in present:
             entries |= {f"{spelled}: {value}": (NAMED_IN_ERROR,) for value in values}
-    end = outer(node.values[-1])[1]
+    # A lookup with a default raises nothing, so only the test can tell which key is missing.
+    if all(isinstance(key, ast.Constant) and isinstance(key.value, str) for key in keys):
+        usual = Counter(map(context.operand, node.values[:MOST_SIBLINGS])).most_common(3)
+        for name in (name for name in context.hints.possible_keys if repr(name) not in present):
+            for value, _ in usual:
+                entries.setdefault(f"{context.quoted(name)}: {value}", (LACKS_INPUT,))
+    end, comma = outer(node.values[-1])[1], _comma_after(context, keys[-1])
     for entry, signs in entries.items():
-        yield put((end, end), f", {entry}", ("item", "entry", *signs), f"{brief(entry)} was added")
+        yield put((end, end), comma + entry, ("item", "entry", *signs), f"{brief(entry)} was added")
+
+
+def _comma_after(context: Context, last: ast.expr) -> str:
+    """Where the last item starts a line, so does a new one."""
+    source = context.source
+    indent = source.text[source.line_start(last.lineno) : context.span(last)[0]]
+    has_comment = "#" in source.lines[last.lineno - 1]
+    return f",{source.newline}{indent}" if indent.isspace() and not has_comment else ", "
 
 
 @families.add(0, ast.Slice)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from hierdebug_core._evidence.situation import Failure, SuspectFunction
+from hierdebug_core._propose.edits.conversions import conversions_between
 from hierdebug_core._propose.edits.signs import IN_DOCSTRING, IN_FAILURE, IN_INPUT
 from hierdebug_core._propose.edits.words import words_in
 
@@ -39,6 +40,9 @@ class Hints:
         self.messages = "\n".join(failure.message[:_LONGEST_TEXT] for failure in failures)
         self.statements = "\n".join(failure.statement[:_LONGEST_TEXT] for failure in failures)
         self.tests = "\n".join(failure.source[:_LONGEST_TEXT] for failure in failures)
+        self._parameters = [
+            failure.test.partition("[")[2].removesuffix("]") for failure in failures
+        ]
         compared: list[tuple[str | None, str | None]]
         compared = [(case.expected, case.actual) for case in suspect.cases if case.wrong]
         compared = compared[:_MOST_PAIRS] + [(each.expected, each.actual) for each in failures]
@@ -77,6 +81,23 @@ class Hints:
         found |= dict.fromkeys(strings_in(self.expected)[:6], IN_FAILURE)
         prose = re.sub(r"(?m)^.*(?:>>>|\w\(|=>|==).*", "", self.docstring)
         return found | dict.fromkeys(strings_in(prose)[:12], IN_DOCSTRING)
+
+    @cached_property
+    def words_of_tests(self) -> set[object]:
+        return set(re.findall(r"\w+", " ".join([self.tests, *self._parameters])))
+
+    @cached_property
+    def possible_keys(self) -> list[str]:
+        """Short strings of the tests and their failures, which a table may lack."""
+        found = [*strings_in(self.statements), *strings_in(self.messages)]
+        # pytest joins a case's parameters with hyphens.
+        found += (part for text in self._parameters for part in text.split("-") if part.isalpha())
+        found += strings_in(self.tests)
+        return list(dict.fromkeys(each for each in found if re.fullmatch(r"\S{1,30}", each)))[:6]
+
+    @cached_property
+    def conversions(self) -> set[str]:
+        return conversions_between(self.pairs)
 
     @cached_property
     def corrections(self) -> list[tuple[str, str, str, str]]:

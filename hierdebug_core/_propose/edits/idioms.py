@@ -4,7 +4,7 @@ import ast
 import re
 
 from hierdebug_core._propose.edits.context import Context, Edits, Families
-from hierdebug_core._propose.edits.kinds import TEXT, fit
+from hierdebug_core._propose.edits.kinds import ITERABLE, TEXT, fit
 from hierdebug_core._propose.edits.signs import (
     ANSWERS_ERROR,
     EXPECTED,
@@ -60,6 +60,14 @@ def allow_subclasses(context: Context, node: ast.Compare | ast.Name) -> Edits:
             for name, text in (("self", "type(self)"), ("self", "self.__class__"), ("cls", "cls")):
                 if name in context.scope.visible(node):
                     yield context.rewrite(node, text, Binding.ATOM, ("idiom", "own class"))
+
+
+@families.add(1, ast.List)
+def list_its_items(context: Context, node: ast.List) -> Edits:
+    match node:
+        case ast.List([ast.Name() | ast.Attribute() | ast.Call() as item], ast.Load()):
+            label = "idiom", "list", fit(context.kinds.of(item), ITERABLE)
+            yield context.rewrite(node, f"list({context.operand(item)})", Binding.ATOM, label)
 
 
 @families.add(0, ast.Raise)

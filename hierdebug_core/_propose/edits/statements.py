@@ -173,8 +173,20 @@ def delete(context: Context, node: ast.stmt) -> Edits:
     elif isinstance(parent, (ast.If, *LOOPS)) and block is parent.orelse:
         start = context.source.line_start((parent.body[-1].end_lineno or 0) + 1)
         yield put((start, span[1]), "", label, f"{said} with its `else`")
+    elif _is_bare_if(context, parent):
+        return  # Deleting the `if` does the same, and leaves no idle condition behind.
     elif not isinstance(parent, DEFINITIONS):
         yield put(context.span(node), "pass", (*label, "leaves an empty block"), said)
+
+
+def _is_bare_if(context: Context, node: ast.AST | None) -> bool:
+    """Whether it has no other branch, and nothing in its condition can have an effect."""
+    return (
+        isinstance(node, ast.If)
+        and not node.orelse
+        and blocks.stands_alone(context, node)
+        and not any(isinstance(each, ast.Call | ast.NamedExpr) for each in ast.walk(node.test))
+    )
 
 
 @families.add(1, ast.If, ast.Try)

@@ -21,6 +21,7 @@ from hierdebug_core._propose.edits.kinds import (
 )
 from hierdebug_core._propose.edits.signs import (
     ANSWERS_ERROR,
+    CONVERTS_VALUE,
     EXPECTED,
     IN_DOCSTRING,
     MAY_ANSWER_ERROR,
@@ -158,7 +159,9 @@ def _wrappings(context: Context, node: ast.expr, *, is_sure: bool) -> Edits:
             raised,
             when(hints.mentions(words), IN_DOCSTRING),
             when(name in context.facts.calls, "called in the file"),
-            when(template in converts, EXPECTED),
+            CONVERTS_VALUE
+            if template in hints.conversions
+            else when(template in converts, EXPECTED),
             when(is_difference and name == "abs", "of a difference"),
         )
         yield context.rewrite(node, text, Binding.ATOM, label)

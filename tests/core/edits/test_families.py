@@ -125,6 +125,7 @@ WIDER = [
     "return a «<|<=» 1, b «<|<=» 2, items «<|<=» 3",
 ]
 LONG_TAIL = [
+    "return «[items]|list(items)»",
     "b(len(items))\nreturn a / «b|len(items)»",
     "return «a|min(a, b)»",
     "if a > 0«| and a != b»:\n    return items",
@@ -266,3 +267,38 @@ def test_a_branch_that_always_runs_keeps_its_comments():
     inner = "    if a:\n        # First.\n        a += 1\n\n        # Then.\n        b += a\n"
     outer = "    # First.\n    a += 1\n\n    # Then.\n    b += a\n"
     check(f"def f(a, b):\n«{inner}|{outer}»    return b\n", 1)
+
+
+@pytest.mark.parametrize(
+    ("body", "expected", "actual"),
+    [
+        ("return a«|.lower()», b", "(b'text/html', 1)", "(b'Text/HTML', 1)"),
+        ("return «items|sorted(items, reverse=True)»", "[3, 2, 1]", "[2, 3, 1]"),
+        ("return {'n': «a|abs(a)»}", "{'n': 4}", "{'n': -4}"),
+    ],
+)
+def test_a_conversion_that_gives_the_expected_value_is_far_likelier(body, expected, actual):
+    bug, fix = map(function, versions(body))
+    hinted = priors(suspect_in(bug), [failure(expected=expected, actual=actual)])
+    assert hinted[fix] > 10 * priors(suspect_in(bug))[fix]
+
+
+@pytest.mark.parametrize(
+    ("marked", "source"),
+    [
+        ('MARKS = {\n    "a": ",",\n«|    "c": ",",\n»}\n', 'assert f("c") == ","'),
+        ('MARKS = {"a": ",", "b": "."«|, "c": "."»}\n', 'key = "c"\nassert f(key) == "."'),
+        ('MARKS = [\n    "a",\n«|    "c",\n»]\n', 'key = "c"\nassert f(key)'),
+        (f"MARKS = {[*map(str, range(40))]}"[:-1] + "«, 'exit'|»]\n", "assert not f('exit 1')"),
+    ],
+)
+def test_a_table_gains_or_loses_what_the_test_names(marked, source):
+    bug, fix = versions(f"{marked}def f(a):\n    return look_up(MARKS, a)\n")
+    proposals = propose_import_time_edits(suspect_in(bug), [failure(source=source)])
+    assert fix in [proposal.patch.changes[0].after.text for proposal in proposals]
+
+
+def test_an_if_is_deleted_whole_and_not_left_empty():
+    offered = priors(suspect_in(function("if a < 0:\n    a += b\nreturn a")))
+    assert function("return a") in offered
+    assert function("if a < 0:\n    pass\nreturn a") not in offered
