@@ -1,6 +1,7 @@
 """`hierdebug-lsp --bench fit`."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -21,6 +22,9 @@ def fit(
     only: Annotated[
         str | None, Option(metavar="PART,PART", help=f"Some of: {', '.join(_PARTS)}.")
     ] = None,
+    data: Annotated[
+        Path | None, Option(help="A copy of MBPP's task file. By default, it is downloaded.")
+    ] = None,
     python: PythonFlag = None,
 ) -> int:
     """Fits the weights on the training bugs, and writes them into this installation."""
@@ -35,7 +39,7 @@ def fit(
         fitters = {
             "edits": lambda: edits.fit_edits(cancellation),
             "lines": lambda: lines.fit_lines(interpreter, cancellation),
-            "review": lambda: review.fit_review(interpreter, cancellation),
+            "review": lambda: review.fit_review(data, interpreter, cancellation),
         }
         for part in (each for each in _PARTS if each in wanted):
             weights, report = fitters[part]()

@@ -40,8 +40,9 @@ class PlantedBug:
         judge, random = self.bug.judge(python, cancellation), Random(self.id)
         runner = replace(judge.runner, cpu_seconds=_CPU_SECONDS)
         self._judge = replace(judge, faulty=judge.fixed)
-        for text in self._slips(judge.fixed[self.bug.file], random):
-            faulty = judge.fixed | {self.bug.file: text.encode()}
+        file, name = self.bug.file, self.bug.name
+        for text in with_slips(file, judge.fixed[file].decode(), name, random):
+            faulty = judge.fixed | {file: text.encode()}
             if runner.run(faulty, judge.probes).failed and (failed := runner.run(faulty).failed):
                 shown = random.choice(failed)
                 probes = list(dict.fromkeys([shown, *judge.probes]))
@@ -64,13 +65,15 @@ class PlantedBug:
         files = self._judge.faulty | edited
         return files == self._judge.fixed or self._judge.is_right(files)
 
-    def _slips(self, code: bytes, random: Random) -> list[str]:
-        node, text = units_of(code)[self.bug.name].node, code.decode()
-        if not isinstance(node, Function):
-            return []
-        slips = list(Planter(SourceFile(Path(self.bug.file), text), node, random).slips())
-        kinds = [each.kind for each in slips]
-        shares = [SHARES[kind] / kinds.count(kind) for kind in kinds]
-        drawn = dict.fromkeys(random.choices(slips, shares, k=_TRIES) if slips else ())
-        texts = (text[: each.start] + each.text + text[each.end :] for each in drawn)
-        return [each for each in texts if each != text and parse(each)]
+
+def with_slips(file: str, text: str, name: str, random: Random) -> list[str]:
+    """A few versions of the file, each with one slip in the function of that dotted name."""
+    unit = units_of(text.encode()).get(name)
+    if unit is None or not isinstance(unit.node, Function):
+        return []
+    slips = list(Planter(SourceFile(Path(file), text), unit.node, random).slips())
+    kinds = [each.kind for each in slips]
+    shares = [SHARES[kind] / kinds.count(kind) for kind in kinds]
+    drawn = dict.fromkeys(random.choices(slips, shares, k=_TRIES) if slips else ())
+    texts = (text[: each.start] + each.text + text[each.end :] for each in drawn)
+    return [each for each in texts if each != text and parse(each)]

@@ -22,12 +22,13 @@ from realcode_bench._bugs.realbugs import RealBug
 from realcode_bench._corpus.bug import Bug
 from realcode_bench._fitting.linear import Choice, Fitted, fit
 from realcode_bench._fitting.planted import PlantedBug
+from realcode_bench._fitting.small_programs import SmallProgram, small_programs
 from realcode_bench._fitting.training import training_bugs
 from realcode_bench._runs.cache import cached
 from realcode_bench._runs.processes import temporary_folder
 from realcode_bench._runs.worker import run_debugger
 
-Task = Bug | RealBug | PlantedBug
+Task = Bug | RealBug | PlantedBug | SmallProgram
 
 # Where each weight starts, in the logarithm of the odds. That of a rare sign stays near it.
 START = {
@@ -50,6 +51,8 @@ START = {
     "adds_exit": -0.7,
     "adds_condition": -0.3,
     "adds_handler": -1.0,
+    "adds_type_test": -1.0,
+    "drops_effect": -0.7,
     "inverts_check": -2.0,
     "leaves_unused": -1.5,
     "uses_unused": 1.0,
@@ -74,6 +77,9 @@ START = {
     "lost_raise": -1.0,
     "lost_effect": -2.0,
     "lost_lines": -0.5,
+    "raises_into_handler": -3.0,
+    "breaks_example": -2.5,
+    "mends_example": 1.5,
 }
 # From 2 to 8 the loss on packages left out is the same, and a larger one steadies the rare signs.
 _PENALTY = 8.0
@@ -115,13 +121,15 @@ def lesson_of(task: Task, python: str, cancellation: Cancellation) -> Lesson:
     return Lesson.model_validate_json((folder / "lesson.json").read_bytes())
 
 
-def tasks_to_learn_from() -> list[Task]:
+def tasks_to_learn_from(mbpp: Path | None, python: str, cancellation: Cancellation) -> list[Task]:
     bugs = training_bugs()
-    return [*bugs, *(PlantedBug(bug) for bug in bugs if isinstance(bug, Bug))]
+    planted = (PlantedBug(bug) for bug in bugs if isinstance(bug, Bug))
+    return [*small_programs(mbpp, python, cancellation), *bugs, *planted]
 
 
-def fit_review(python: str, cancellation: Cancellation) -> Fitted:
-    lessons = [lesson_of(task, python, cancellation) for task in tasks_to_learn_from()]
+def fit_review(mbpp: Path | None, python: str, cancellation: Cancellation) -> Fitted:
+    tasks = tasks_to_learn_from(mbpp, python, cancellation)
+    lessons = [lesson_of(task, python, cancellation) for task in tasks]
     return Fitted(fit_to(lessons), calibration(lessons))
 
 

@@ -1,13 +1,17 @@
 """The review's fit, on lessons whose truth is known."""
 
+import json
 import math
+import sys
 
 import pytest
 
+from hierdebug_core import Cancellation
 from hierdebug_core._rank import weights as weights_file
 from realcode_bench._cli.main import main
 from realcode_bench._fitting.linear import Choice, fit
 from realcode_bench._fitting.review import START, Edit, Lesson, calibration, fit_to
+from realcode_bench._fitting.small_programs import small_programs
 
 
 def lessons(count, package, *edits):
@@ -39,6 +43,27 @@ def test_a_package_is_judged_by_what_the_others_taught():
 
 def test_the_bundled_weights_have_every_sign():
     assert weights_file.weights_of("review").keys() == START.keys()
+
+
+@pytest.mark.slow
+def test_small_programs_fail_and_are_judged_beyond_their_tests(tmp_path):
+    right = "def area(a, b):\n    return a * b\n"
+    tests = ["assert area(2, 2) == 4"]
+    record = {"entry_point": "area", "given_tests": tests}
+    record["test"] = "def check(candidate):\n    assert area(2, 2) == 4\n"
+    records = [
+        {**record, "task_id": "right", "solution": right},
+        {**record, "task_id": "wrong", "solution": right.replace("*", "-")},
+    ]
+    (data := tmp_path / "mbpp.jsonl").write_text("\n".join(map(json.dumps, records)))
+    running = sys.executable, Cancellation()
+    planted, wrong = small_programs(data, *running)
+    assert (planted.id, wrong.id) == ("right-slip", "wrong")
+    assert planted.failure(planted.program, *running, hidden_tests=False)
+    assert not planted.failure(right, *running, hidden_tests=True)
+    lucky = right.replace("*", "+")
+    assert not planted.failure(lucky, *running, hidden_tests=False)
+    assert planted.failure(lucky, *running, hidden_tests=True)
 
 
 def test_an_unknown_part_is_refused_with_the_known_ones(capsys):
