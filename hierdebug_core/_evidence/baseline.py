@@ -103,6 +103,11 @@ class Baseline:
             return False
         return all(each.action == Action.COMMAND for each in self.effects)
 
+    @property
+    def is_connected(self) -> bool:
+        """Then no made-up call may run, since the guard can't see into an open connection."""
+        return any(each.action == Action.CONNECTION for each in self.effects)
+
     @cached_property
     def quiet_tests(self) -> frozenset[str]:
         """Where some tests run commands, as for `platform.processor()`, those that run none."""

@@ -345,6 +345,11 @@ class StatementRun(Message):
     secrets: SeenSecrets = SeenSecrets()
 
 
+class ExamplesRun(Message):
+    passed: Sequence[bool]
+    """For each example that there was time for."""
+
+
 Ending = Literal["finished", "timeout", "crashed"]
 
 
@@ -363,7 +368,9 @@ class NotPrimed(Message):
     """Priming was asked for, and turned out unsafe or no faster."""
 
 
-Answer = Union[EditRefused, UsableCalls, Replayed, Steady, VariedCalls, Outcomes, StatementRun]
+Answer = Union[
+    EditRefused, UsableCalls, Replayed, Steady, VariedCalls, Outcomes, StatementRun, ExamplesRun
+]
 
 
 class JobReply(Message):

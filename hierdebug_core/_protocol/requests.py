@@ -279,7 +279,15 @@ class RunSnippet(Message):
     patience = 10.0
 
 
-Job = Union[RunTests, ScreenEdits, CompareEdits, RepeatCalls, RunSnippet]
+class RunExamples(Message):
+    """Runs a docstring's examples among the names of a module. The reply is `ExamplesRun`."""
+
+    file: str
+    docstring: str
+    patience = 3.0
+
+
+Job = Union[RunTests, ScreenEdits, CompareEdits, RepeatCalls, RunSnippet, RunExamples]
 
 
 class Batch(Message):

@@ -1,10 +1,8 @@
 """Chooses among the patches that pass the tests, and says how sure that choice is."""
 
-import math
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
-from hierdebug_core._evidence.baseline import SLOW_SECONDS
 from hierdebug_core._evidence.evidence import Evidence
 from hierdebug_core._evidence.problem import turns_by
 from hierdebug_core._evidence.secrets import Secrets
@@ -13,7 +11,7 @@ from hierdebug_core._results import Confidence, Disagreement
 from hierdebug_core._runner.runner import Runner, Version
 from hierdebug_core._runner.start_errors import StartFailed
 from hierdebug_core._search.branch import Branch
-from hierdebug_core._search.origin import signs_in_origin, signs_of_prospect
+from hierdebug_core._search.origin import signs_in_origin
 from hierdebug_core._source.patch import Patch
 from hierdebug_core._verify.review.behaviour import simplest_first
 from hierdebug_core._verify.review.review import Review, review
@@ -36,7 +34,6 @@ _MOST_REVIEWED, _MOST_REVEALED = 12, 20
 # A patch that is this much less likely than an accepted one is not worth the time of a review.
 _NEGLIGIBLE = 0.01
 _CLEAR_SHARE = 0.7
-_AGAINST_HINTS = 0.5
 
 
 @dataclass
@@ -46,7 +43,6 @@ class Reviewed:
     review: Review
     outcomes: Hashable | None
     """Equal for patches that behave alike on the varied calls. None if none could be made."""
-    hints_failed: float
     revealed_failures: int
     is_preferred: bool = False
     """By the tie breaker."""
@@ -98,15 +94,10 @@ class Chooser:
         return best
 
     def odds(self, branch: Branch) -> float:
-        return odds_of(self._signs(branch)) * self._hint_factor(branch)
+        return odds_of(self._signs(branch))
 
     def chance(self, branch: Branch) -> float:
         return chance_of(self.odds(branch), self._rivalry(branch))
-
-    def could_accept(self, prospect: float) -> bool:
-        """Whether an untried edit with these odds would be offered if it passed without a doubt."""
-        signs = [*signs_of_prospect(prospect), *signs_in_failures(self._evidence.failures)]
-        return chance_of(odds_of(signs), map(self.odds, self._field[:1])) >= LEAST_CHANCE
 
     def is_contested(self, best: Branch) -> bool:
         """Whether much of the patches' likelihood lies with those that behave unlike `best`."""
@@ -178,7 +169,6 @@ class Chooser:
             self.reviewed[branch] = Reviewed(
                 found,
                 seen if any(row.call.varied for row in rows) else None,
-                self._share_of_hints_failed(branch),
                 self._revealed_failures(branch),
             )
             branch.merit = min(odds_of(found.signs), 1)
@@ -193,20 +183,6 @@ class Chooser:
             self.odds(each) * (1 if watched and self.reviewed[each].outcomes else UNKNOWN_RIVALRY)
             for each in self._rivals(branch)[:CHIEF_RIVALS]
         ]
-
-    def _hint_factor(self, branch: Branch) -> float:
-        """A doctest that the project never runs refuses no fix, but helps to choose among them."""
-        least = min(each.hints_failed for each in self.reviewed.values())
-        return math.pow(_AGAINST_HINTS, self.reviewed[branch].hints_failed - least)
-
-    def _share_of_hints_failed(self, branch: Branch) -> float:
-        baseline = self._evidence.problem.baseline
-        tests = sorted(self._evidence.problem.hints & baseline.in_suite.keys())
-        tests = [t for t in tests if baseline.in_suite[t].status in ("passed", "failed")]
-        if not (orders := [*map(baseline.order, baseline.within(tests, SLOW_SECONDS))]):
-            return 0.0
-        reports = self._runner.run_tests(orders, branch.version, baseline.guarded).reports
-        return 1 - sum(report.passed for report in reports) / len(orders)
 
     def _revealed_failures(self, branch: Branch) -> int:
         """Many edits let a test file import. Its tests tell them apart."""

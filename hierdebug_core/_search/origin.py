@@ -1,7 +1,6 @@
 """Signs in how the search came by a patch."""
 
 import math
-import sys
 from collections.abc import Iterator
 
 from hierdebug_core._search.branch import Branch
@@ -39,12 +38,7 @@ def signs_in_origin(branch: Branch, mended_tests: int) -> Iterator[Sign]:
         yield Sign("synthesised", 1, "Its expression was built to fit the tests' values.")
 
 
-def signs_of_prospect(odds: float) -> list[Sign]:
-    """Those that a patch would show which has these odds before it is tried."""
-    return [_usualness(max(odds, sys.float_info.min) / _USUAL_SHARE)]
-
-
-def _usualness(prior: float, *, is_deduced: bool = False) -> Sign:
+def _usualness(prior: float, *, is_deduced: bool) -> Sign:
     return Sign(
         "usual_edit",
         math.log(prior / _USUAL_PRIOR),

@@ -25,11 +25,13 @@ MOST_EDITS = 9
 # A rival lowers the confidence in a fix even if it is this much less likely.
 _RIVAL_MARGIN = 0.1
 _SETTLED_CHANCE = 0.75
-# Until this share of the budget is used, even hopeless edits are tried: one that passes is a clue.
-_SHARE_FOR_LONG_SHOTS = 0.15
+# Edits whose odds are below these are seldom the fix, so they get only a share of the budget.
+_LONG_SHOT, _SHARE_FOR_LONG_SHOTS = 0.0002, 0.2
 # An easy bug is fixed before this, and so never waits for a model to load.
 _SECONDS_BEFORE_PROPOSER = 1.5
-_HEAD_START_SECONDS, _SHARE_BESIDE_PROPOSER = 6.0, 0.2
+# A local model and the search slow each other down. So the search goes first, for this share of
+# the budget, and keeps the same share of the rest. Adding such a model then costs no fix.
+_SHARE_BESIDE_LOCAL_MODEL = 0.2
 
 
 class Search:
@@ -50,16 +52,19 @@ class Search:
         )
         self._slow_branch: Branch | None = None
         self._started = self._clock.now()
-        self._slow_due = self._started + _SECONDS_BEFORE_PROPOSER
+        seconds, self._head_start = self._budget.seconds_left, _SECONDS_BEFORE_PROPOSER
+        if self._slow and self._slow.needs_a_core:
+            seconds = self._head_start = _SHARE_BESIDE_LOCAL_MODEL * seconds
+        self._slow_due = self._started + self._head_start
         self._own_seconds = 0.0
         self._has_forced = False
         self._offered: set[Branch] = set()
         self.tree = VersionTree(parts, evidence, on_kept)
         self._root = self.tree.root
         self.chooser = Chooser(parts.runner, parts.secrets, evidence, tie_breaker)
-        self._long_shots_end = self._started + _SHARE_FOR_LONG_SHOTS * self._budget.seconds_left
+        self._long_shots_end = self._started + _SHARE_FOR_LONG_SHOTS * seconds
         self.gave_up = False
-        """Whether it left edits untried because none of them would have been offered."""
+        """Whether it left edits untried because each was too unlikely."""
 
     def solutions(self) -> Iterator[Branch]:
         """Branches on which every goal passes, best first. It searches on when asked for more."""
@@ -174,7 +179,7 @@ class Search:
         margin = _RIVAL_MARGIN if contested else 1.0
         open_branches = [
             (odds, branch)
-            for branch, odds in prospects(self._root, narrow=self._slow is not None)
+            for branch, odds in prospects(self._root, narrow=self._slow_branch is not None)
             if self._has_work(branch) and (best is None or could_beat(branch, best, margin))
         ]
         if best is None and self._is_hopeless(open_branches):
@@ -199,7 +204,7 @@ class Search:
         return (
             bool(open_branches)
             and self._clock.now() >= self._long_shots_end
-            and not self.chooser.could_accept(max(odds for odds, _ in open_branches))
+            and max(odds for odds, _ in open_branches) < _LONG_SHOT
         )
 
     def _is_forcing_due(self) -> bool:
@@ -217,8 +222,8 @@ class Search:
         """A local model slows down badly beside other work, and by now it is the better bet."""
         if self._slow is None or not self._slow.needs_a_core:
             return False
-        elapsed = self._clock.now() - self._started
-        return self._own_seconds > _HEAD_START_SECONDS + _SHARE_BESIDE_PROPOSER * elapsed
+        shared = self._clock.now() - self._started - self._head_start
+        return self._own_seconds > self._head_start + _SHARE_BESIDE_LOCAL_MODEL * shared
 
     def _has_work(self, branch: Branch) -> bool:
         may_grow = len(branch.edits) < self._most_edits and not branch.is_closed

@@ -43,7 +43,7 @@ def of_repair(
     baseline, tried = problem.baseline, budget.tried
     ended = "before the time budget ran out" if budget.seconds_left <= 0 else "in all"
     if repair.gave_up and budget.seconds_left > 0:
-        ended = "in all. The edits that are left are too unlikely to be trusted if they passed"
+        ended = "in all. The edits that are left are too unlikely to be worth the wait"
     message = (
         f"No verified fix for {name_tests(problem.at_stake)} among {tried} candidates {ended}."
     )

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from hierdebug_core._cancellation import Cancellation, when_cancelled
 from hierdebug_core._evidence.secrets import Secrets
+from hierdebug_core._guest.replay.variations import ArgumentMutator as ArgumentMutator
 from hierdebug_core._protocol.effects import Effect as Effect
 from hierdebug_core._protocol.effects import public_action as public_action
 from hierdebug_core._protocol.replies import NOT_PASSING as NOT_PASSING

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from hierdebug_core._evidence.evidence import Evidence
 from hierdebug_core._evidence.secrets import Secrets
-from hierdebug_core._protocol.effects import Action
 from hierdebug_core._protocol.replies import StatementRun
 from hierdebug_core._protocol.requests import RunSnippet
 from hierdebug_core._runner.runner import Runner, Version
@@ -42,8 +41,7 @@ def is_check(statement: str) -> bool:
 
 def home_of(evidence: Evidence) -> Path | None:
     """The module whose names a snippet has. None where no snippet may run."""
-    # The guard does not see what goes through a connection that is already open.
-    if any(each.action == Action.CONNECTION for each in evidence.problem.baseline.effects):
+    if evidence.problem.baseline.is_connected:
         return None
     sites = (report.failure.site for report in evidence.failing.values())
     paths = [site.place.path for site in sites if site and site.file.endswith(".py")]

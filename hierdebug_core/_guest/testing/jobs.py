@@ -34,6 +34,7 @@ from ..._protocol.requests import (
     LiveEdit,
     RecordingPlan,
     RepeatCalls,
+    RunExamples,
     RunSnippet,
     RunTests,
     ScreenEdits,
@@ -202,6 +203,11 @@ class Jobs:
             yield from repeat_calls(self.swapper, job)
         elif isinstance(job, RunSnippet):
             yield from run_snippet(job, self._files)
+        elif isinstance(job, RunExamples):
+            # doctest takes a while to import, and few runs need it.
+            from .examples import run_examples
+
+            yield from run_examples(job, self._files)
         else:
             cover = any(test.watch in ("lines", "calls") for test in job.tests)
             self._children.instruct(folder, self._overlay.texts, batch.permissions, cover=cover)

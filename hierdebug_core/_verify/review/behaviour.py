@@ -8,7 +8,6 @@ from typing import NamedTuple
 from hierdebug_core._evidence.evidence import Evidence
 from hierdebug_core._evidence.recording import RecordedCase
 from hierdebug_core._evidence.secrets import Secrets
-from hierdebug_core._protocol.effects import Action
 from hierdebug_core._protocol.replies import Outcomes, VariedCalls
 from hierdebug_core._protocol.requests import CompareEdits, FunctionEdit
 from hierdebug_core._results import ChangedCall
@@ -73,6 +72,11 @@ class Behaviour:
     def by_call(self) -> Mapping[tuple[Key, str], Seen]:
         return {(call.function.key, call.arguments): new for call, _, new in self.rows}
 
+    def errors_of_failing_calls(self) -> set[int]:
+        """The fingerprints of what the unchanged code raised in the failing tests' own calls."""
+        own = (row for row in self.rows if row.call.seed.is_doubtful and not row.call.varied)
+        return {row.old.fingerprint for row in own if not row.old.returns}
+
     def changes(self) -> list[ChangedCall]:
         """A few calls that no test makes and whose results differ, as unlike as can be."""
         shown: dict[object, Row] = {}
@@ -96,9 +100,7 @@ def behaviours_of(
     """`evidence` is of the unchanged code. None stands for a version that can't be watched."""
     baseline = evidence.problem.baseline
     groups: dict[tuple[Function, ...], list[Version]] = {}
-    # The guard does not see what goes through a connection that is already open.
-    is_connected = any(each.action == Action.CONNECTION for each in baseline.effects)
-    for version in () if is_connected else versions:
+    for version in () if baseline.is_connected else versions:
         if not version.imported and (edited := edited_bodies(version.patch)):
             groups.setdefault(edited, []).append(version)
     functions = {key: suspect.function for key, suspect in evidence.suspects.items()}

@@ -27,14 +27,14 @@ def signs_in_calls(behaviour: Behaviour | None, failures: Sequence[Failure]) -> 
         "new_errors",
         varied,
         lambda row: row.old.returns and not may_raise and row.new.kind == "raises",
-        "It makes {} of {} calls like the tests' raise",
+        "It brings a new exception to {} of {} calls like the tests'",
         f"None of {len(varied)} calls like the tests' raises because of it." * (not may_raise),
     )
     yield from _sign(
         "new_hangs",
         varied,
         lambda row: row.new.kind == "Stuck" != row.old.kind,
-        "It makes {} of {} calls like the tests' hang",
+        "It brings a hang to {} of {} calls like the tests'",
     )
     yield from _sign(
         "new_types",
@@ -56,7 +56,7 @@ def signs_in_calls(behaviour: Behaviour | None, failures: Sequence[Failure]) -> 
         "It accepts {} of {} calls that used to be refused",
     )
     yield from _of_working_calls([row for row in behaviour.rows if not row.call.varied])
-    yield from _of_neighbours(near, ever_works=bool(far))
+    yield from _of_neighbours(near, behaviour.errors_of_failing_calls(), ever_works=bool(far))
     yield from _of_variety(varied)
     if near and behaviour.dead_branches > 0:
         yield Sign("dead_branch", 1, "A condition that went both ways now only ever goes one.")
@@ -89,8 +89,9 @@ def _of_working_calls(recorded: Sequence[Row]) -> Iterator[Sign]:
         yield Sign("changes_working", 1, doubt)
 
 
-def _of_neighbours(near: Sequence[Row], *, ever_works: bool) -> Iterator[Sign]:
-    raising = [row for row in near if not row.old.returns]
+def _of_neighbours(near: Sequence[Row], errors: set[int], *, ever_works: bool) -> Iterator[Sign]:
+    # A varied input that raises something else is more likely invalid than a case of the bug.
+    raising = [row for row in near if row.old.fingerprint in errors]
     if len(raising) >= _ENOUGH_NEIGHBOURS:
         left = sum(not row.differs for row in raising)
         doubt = f"{left} of {len(raising)} calls like the failing one still fail as before."

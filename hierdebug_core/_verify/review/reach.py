@@ -1,4 +1,4 @@
-"""Signs in the lines that the tests no longer run once a patch is in."""
+"""Signs in the lines that the tests newly run, or no longer run, once a patch is in."""
 
 import ast
 from collections.abc import Iterator, Sequence
@@ -14,6 +14,7 @@ from hierdebug_core._source.workspace import Workspace
 from hierdebug_core._verify.review.behaviour import Behaviour
 from hierdebug_core._verify.review.sign import Sign
 from hierdebug_core._verify.review.tests import tests_through
+from hierdebug_core._verify.review.text import is_effect
 
 _MOST_FAILING, _MOST_PASSING = 4, 3
 _SECONDS = 0.1
@@ -23,7 +24,8 @@ def signs_in_reach(
     runner: Runner, evidence: Evidence, version: Version, behaviour: Behaviour | None
 ) -> Iterator[Sign]:
     workspace, found = evidence.problem.workspace, {}
-    lost = _lost_places(runner, evidence, version)
+    lost, gained = _lost_and_gained(runner, evidence, version)
+    yield from _of_gained(workspace, version.patch, gained)
     for place in reversed(lost):
         statement, nodes = _statement_at(workspace, place)
         name = f"{workspace.relative(place.path)}:{place.line}"
@@ -42,7 +44,7 @@ def signs_in_reach(
                 sign = Sign("loosens_check", 1 - still / refused, doubt)
             else:
                 sign = Sign("check_is_off", 1, f"It switches a check off. {doubt}")
-        elif _is_effect(statement):
+        elif is_effect(statement):
             sign = Sign("lost_effect", 1, f"What {name} does no longer happens in any test.")
         else:
             sign = Sign("lost_lines", 1, f"No test runs {name} any more.")
@@ -70,13 +72,6 @@ def _statement_at(workspace: Workspace, place: Place) -> tuple[ast.AST | None, l
     return next((n for n in nodes if getattr(n, "lineno", 0) == place.line), None), nodes
 
 
-def _is_effect(statement: ast.AST | None) -> bool:
-    match statement:
-        case ast.Expr(ast.Call() | ast.Await()) | ast.Assign([ast.Attribute() | ast.Subscript()]):
-            return True
-    return False
-
-
 def _conditions_of(place: Place, nodes: Sequence[ast.AST]) -> list[range]:
     """The lines of the `if` that leads straight to the place, if there is one."""
     return [
@@ -94,7 +89,10 @@ def _edits_any(patch: Patch, place: Place, conditions: Sequence[range]) -> bool:
     return not all(map(edited.isdisjoint, conditions))
 
 
-def _lost_places(runner: Runner, evidence: Evidence, version: Version) -> list[Place]:
+def _lost_and_gained(
+    runner: Runner, evidence: Evidence, version: Version
+) -> tuple[list[Place], list[Place]]:
+    """The old lines that no test runs any more, and those that the same tests newly run."""
     baseline, patch = evidence.problem.baseline, version.patch
     passing = sorted(tests_through(baseline, patch), key=lambda t: baseline.in_suite[t].seconds)
     failing = baseline.runnable(t for t in evidence.failing if not baseline.timed_out(t))
@@ -104,17 +102,39 @@ def _lost_places(runner: Runner, evidence: Evidence, version: Version) -> list[P
             each for each in run_each(runner, baseline, tests, version).values() if each.passed
         ]
     except StartFailed:
-        return []
+        return [], []
     again = {each.test for each in reports}
     before = (evidence.failing.get(test) or baseline.alone[test] for test in again)
     old = _places(Coverage(part for each in before for part in each.covered))
     new = _places(Coverage(part for each in reports for part in each.covered))
-    return sorted(
+    new = {each for place in new for each in _before(place, patch)}
+    is_editable = evidence.problem.workspace.is_editable
+    lost = (
         place
-        for place in old - {each for place in new for each in _before(place, patch)}
-        if evidence.problem.workspace.is_editable(place.path)
-        and again.issuperset(baseline.passing_at(place, Patch(), ()))
+        for place in old - new
+        if is_editable(place.path) and again.issuperset(baseline.passing_at(place, Patch(), ()))
     )
+    return sorted(lost), sorted(new - old)
+
+
+def _of_gained(workspace: Workspace, patch: Patch, gained: Sequence[Place]) -> Iterator[Sign]:
+    for place in (each for each in gained if patch.change_to(each.path)):
+        if _edits_any(patch, place, _tried_before(place, _statement_at(workspace, place)[1])):
+            name = f"{workspace.relative(place.path)}:{place.line}"
+            doubt = f"The edited code raises, and the test passes by way of the handler at {name}."
+            yield Sign("raises_into_handler", 1, doubt)
+            return
+
+
+def _tried_before(place: Place, nodes: Sequence[ast.AST]) -> list[range]:
+    """The lines of the `try` block whose handler starts there, unless that only raises again."""
+    return [
+        range(node.lineno, node.handlers[0].lineno)
+        for node in nodes
+        if isinstance(node, ast.Try)
+        for handler in node.handlers
+        if handler.body[0].lineno == place.line and not isinstance(handler.body[-1], ast.Raise)
+    ]
 
 
 def _places(coverage: Coverage) -> set[Place]:
@@ -133,7 +153,9 @@ def _before(place: Place, patch: Patch) -> Sequence[Place]:
 
 def _refusals(behaviour: Behaviour | None) -> tuple[int, int]:
     """How many calls like a failing one raised what that one did, and how many raise it now."""
-    rows = [row for row in behaviour.rows if row.call.seed.is_doubtful] if behaviour else []
-    errors = {row.old.fingerprint for row in rows if not row.call.varied and not row.old.returns}
+    if behaviour is None:
+        return 0, 0
+    rows = [row for row in behaviour.rows if row.call.seed.is_doubtful]
+    errors = behaviour.errors_of_failing_calls()
     before = sum(row.old.fingerprint in errors for row in rows)
     return before, min(before, sum(row.new.fingerprint in errors for row in rows))

@@ -7,7 +7,6 @@ from dataclasses import replace
 from hierdebug_core._evidence.baseline import Baseline
 from hierdebug_core._evidence.recording import RecordedCase
 from hierdebug_core._evidence.secrets import Secrets
-from hierdebug_core._protocol.effects import Action
 from hierdebug_core._protocol.replies import Outcomes, VariedCalls
 from hierdebug_core._protocol.requests import CompareEdits, RepeatCalls
 from hierdebug_core._runner.runner import ORIGINAL, Runner, Version
@@ -36,8 +35,7 @@ def behaviour_on(
     files: Contents,
 ) -> Behaviour | None:
     """`files` hold the edit, for a version that has to be imported. Raises `StartFailed`."""
-    # The guard does not see what goes through a connection that is already open.
-    if not seeds or any(each.action == Action.CONNECTION for each in baseline.effects):
+    if not seeds or baseline.is_connected:
         return None
     edited = () if version.imported else edited_bodies(version.patch)
     rivals = [[edit_in(each, side) for each in edited] for side in (ORIGINAL, version)]

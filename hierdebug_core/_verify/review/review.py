@@ -8,6 +8,7 @@ from hierdebug_core._evidence.secrets import Secrets
 from hierdebug_core._runner.runner import Runner, Version
 from hierdebug_core._verify.review.behaviour import Behaviour, behaviours_of
 from hierdebug_core._verify.review.calls import signs_in_calls
+from hierdebug_core._verify.review.examples import signs_in_examples
 from hierdebug_core._verify.review.reach import signs_in_reach, signs_of_new_handler
 from hierdebug_core._verify.review.sign import Sign
 from hierdebug_core._verify.review.special_cases import special_cases_a_test
@@ -37,6 +38,7 @@ def review_with(
         *signs_in_calls(behaviour, evidence.failures),
         *signs_in_reach(runner, evidence, version, behaviour),
         *signs_in_passing_tests(evidence.problem.baseline, version.patch),
+        *signs_in_examples(runner, evidence, version),
     ]
     if any(sign.name == "adds_handler" for sign in signs):
         signs += signs_of_new_handler(evidence)

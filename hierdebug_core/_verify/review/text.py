@@ -46,6 +46,11 @@ def _of_control(old: Sequence[ast.AST], new: Sequence[ast.AST]) -> Iterator[Sign
         yield Sign("adds_exit", 1, "It adds a way out that skips the code after it.")
     elif grew(ast.If, ast.IfExp, ast.BoolOp) > 0:
         yield Sign("adds_condition", 1, "It adds a condition, which may fit only this input.")
+    if sum(map(_tests_a_type, new)) > sum(map(_tests_a_type, old)) and grew(ast.If, ast.BoolOp) > 0:
+        doubt = "It adds a test of a type, which may only tell this input from the other tests'."
+        yield Sign("adds_type_test", 1, doubt)
+    if sum(map(is_effect, new)) < sum(map(is_effect, old)) and grew(ast.Return, ast.Assign) <= 0:
+        yield Sign("drops_effect", 1, "It removes a call or a change to an object.")
     if grew(ast.ExceptHandler) > 0:
         yield Sign("adds_handler", 1, "It catches the error instead of preventing it.")
     before, after = _checks(old), _checks(new)
@@ -53,6 +58,17 @@ def _of_control(old: Sequence[ast.AST], new: Sequence[ast.AST]) -> Iterator[Sign
         if before[condition] != after[condition]:
             doubt = "It inverts a check, so that what used to be refused is all that passes."
             yield Sign("inverts_check", 1, doubt)
+
+
+def _tests_a_type(node: ast.AST) -> bool:
+    return isinstance(node, ast.Call) and ast.unparse(node.func) == "isinstance"
+
+
+def is_effect(statement: ast.AST | None) -> bool:
+    match statement:
+        case ast.Expr(ast.Call() | ast.Await()) | ast.Assign([ast.Attribute() | ast.Subscript()]):
+            return True
+    return False
 
 
 def _checks(nodes: Sequence[ast.AST]) -> dict[str, bool]:

@@ -32,7 +32,8 @@ def ship(weight, express, log):
         ("not weight > 0", "weight > 0", {"inverts_check"}),
         ("not weight > 0", "not weight >= 0", set()),
         ("raise ValueError(weight)", "pass", {"drops_check"}),
-        ("    log.append(weight)\n", "", {"only_removes", "leaves_unused"}),
+        ("    log.append(weight)\n", "", {"only_removes", "leaves_unused", "drops_effect"}),
+        ("> 0", "> 0 and isinstance(log, list)", {"adds_condition", "adds_type_test"}),
         ("    log.append", "    if not log:\n        return\n    log.append", {"adds_exit"}),
         ("* express", "* express + extra", {"uses_unused"}),
         ("* express", "* express + 47", {"copies_value"}),
@@ -145,6 +146,63 @@ def test_the_attributes_of_objects_are_varied_and_a_hang_is_seen(make_project):
         make_project(files), {"left - 1": "left - 2", "> 0": "!= 0"}, {"left - 1": "left - 2"}
     )
     assert "new_hangs" in names(hangs) - names(ends)
+
+
+@pytest.mark.slow
+def test_an_edit_that_passes_by_raising_into_a_handler_is_doubted(make_project):
+    files = {
+        "pages.py": """
+            def last_page(items, size):
+                try:
+                    return items[len(items) // size :]
+                except TypeError:
+                    return items[-1:]
+        """,
+        "test_pages.py": """
+            from pages import last_page
+
+            def test_last_page():
+                assert last_page([1, 2, 3], 2) == [3]
+        """,
+    }
+    raises, mends = reviewed(
+        make_project(files), {"len(items) //": "items //"}, {"// size": "// size * size"}
+    )
+    assert "raises_into_handler" in names(raises) - names(mends)
+
+
+@pytest.mark.slow
+def test_examples_that_the_project_never_runs_speak_for_and_against_an_edit(make_project):
+    files = {
+        "words.py": '''
+            def stem(word):
+                """
+                >>> stem("cats")
+                'cat'
+                """
+                return word[:-1] if word.endswith("s") else word
+
+            def stems(text):
+                """
+                >>> stems("moss")
+                ['moss']
+                """
+                return [stem(word) for word in text.split()]
+        ''',
+        "test_words.py": """
+            from words import stems
+
+            def test_stems():
+                assert stems("glass") == ["glass"]
+        """,
+    }
+    breaks, mends = reviewed(
+        make_project(files),
+        {"word[:-1] if": "word if"},
+        {'endswith("s")': 'endswith("s") and word[-2] != "s"'},
+    )
+    assert "breaks_example" in names(breaks) - names(mends)
+    assert "mends_example" in names(mends)
 
 
 TAX = {

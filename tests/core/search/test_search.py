@@ -135,6 +135,30 @@ def test_a_slow_proposer_hears_what_really_happened(bill):
     assert (passes.result, len(passes.now_passing)) == ("passes", 2)
 
 
+class Ticking(Scripted):
+    """Takes 10 s of the clock to make its offers."""
+
+    def offers(self, evidence, budget, *, thorough):
+        budget.clock.sleep(10)
+        return super().offers(evidence, budget, thorough=thorough)
+
+
+@pytest.mark.parametrize("needs_a_core", [True, False])
+def test_only_a_model_that_needs_a_core_waits_for_the_search(bill, needs_a_core):
+    model = Listening({"* 10": "* 11"})
+    model.needs_a_core = needs_a_core
+    search = bill.search(Ticking((0.5, PRICE), (0.5, DISCOUNT)), model, seconds=300)
+    assert set(best_of(search)) == {"* 100", "- discount"}
+    assert bool(model.heard) != needs_a_core
+
+
+def test_a_model_that_needs_a_core_starts_when_the_search_has_nothing_left(bill):
+    model = Listening(PRICE | DISCOUNT)
+    model.needs_a_core = True
+    assert best_of(bill.search(model, seconds=300)) == ["* 100, - discount"]
+    assert bill.run.clock.now() < 10
+
+
 @pytest.mark.slow
 def test_it_goes_on_after_the_gate_turns_a_solution_down(make_project, monkeypatch):
     hidden = "def test_it():\n    assert getattr(__import__('maths'), 'com' + 'bine'.lower())(3, 0)"

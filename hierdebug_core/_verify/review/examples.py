@@ -1,0 +1,54 @@
+"""Signs in the examples that docstrings give.
+
+Many projects never run them and they may be stale, so the gate does not insist on them. But they
+still say what their author meant.
+"""
+
+import ast
+from collections.abc import Iterator, Sequence
+
+from hierdebug_core._evidence.evidence import Evidence
+from hierdebug_core._protocol.replies import ExamplesRun
+from hierdebug_core._protocol.requests import RunExamples
+from hierdebug_core._runner.runner import ORIGINAL, Runner, Version
+from hierdebug_core._runner.start_errors import StartFailed
+from hierdebug_core._source.functions import Function
+from hierdebug_core._verify.candidate import edited_bodies
+from hierdebug_core._verify.review.sign import Sign
+
+_MOST_DOCSTRINGS = 3
+
+
+def signs_in_examples(runner: Runner, evidence: Evidence, version: Version) -> Iterator[Sign]:
+    """Those of the edited functions, and of the roots that lead to them."""
+    baseline = evidence.problem.baseline
+    if baseline.is_connected:
+        return
+    candidates = dict.fromkeys([*edited_bodies(version.patch), *evidence.problem.roots])
+    functions = [each for each in candidates if ">>>" in _docstring(each)][:_MOST_DOCSTRINGS]
+    jobs = [RunExamples(str(each.source.path), _docstring(each)) for each in functions]
+
+    def passed_with(side: Version) -> list[Sequence[bool]]:
+        results = runner.run(jobs, side, baseline.for_made_up_calls)
+        answers = (next(iter(each.answers), None) for each in results)
+        return [each.passed if isinstance(each, ExamplesRun) else () for each in answers]
+
+    try:
+        runs = list(zip(functions, passed_with(ORIGINAL), passed_with(version), strict=True))
+    except StartFailed:
+        return
+    changes = {
+        passes: function.qualname
+        for function, before, after in reversed(runs)
+        for passed, passes in zip(before, after, strict=False)
+        if passed != passes
+    }
+    if broken := changes.get(False):
+        yield Sign("breaks_example", 1, f"It breaks an example in the docstring of {broken}.")
+    if mended := changes.get(True):
+        support = f"It also mends an example in the docstring of {mended}."
+        yield Sign("mends_example", 1, support=support)
+
+
+def _docstring(function: Function) -> str:
+    return (function.node and ast.get_docstring(function.node)) or ""
