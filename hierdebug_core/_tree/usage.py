@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from hierdebug_core._source.functions import FunctionNode
+from hierdebug_core._source.syntax_trees import bound_name, every_parameter
 
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 Loop = ast.For | ast.AsyncFor | ast.While
@@ -109,14 +110,7 @@ def walk_scope(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
 
 
 def parameters(arguments: ast.arguments) -> list[str]:
-    every = (
-        *arguments.posonlyargs,
-        *arguments.args,
-        arguments.vararg,
-        *arguments.kwonlyargs,
-        arguments.kwarg,
-    )
-    return [argument.arg for argument in every if argument]
+    return [parameter.arg for parameter in every_parameter(arguments)]
 
 
 def last_name(node: ast.AST) -> str:
@@ -165,7 +159,7 @@ class _Scanner:
                 self._read({name})
                 self._in_order(node.value, node.target)
             case ast.alias():
-                self._bind(node.asname or node.name.partition(".")[0])
+                self._bind(bound_name(node))
             case ast.BoolOp(values=[first, *rest]):
                 self.scan(first)
                 self._perhaps(*rest)

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from hierdebug_core._propose.conversation.files import Unusable
-from hierdebug_core._propose.deduced.module import bound_name
 from hierdebug_core._source.functions import Function, FunctionNode, functions_in
 from hierdebug_core._source.parsing import parse
+from hierdebug_core._source.syntax_trees import bound_name, top_line
 from hierdebug_core._source.text import SourceFile
 
 _Import = ast.Import | ast.ImportFrom
@@ -241,8 +241,7 @@ def _is_elided(node: ast.AST) -> bool:
 
 
 def _span(node: ast.stmt) -> range:
-    first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
-    return range(first, (node.end_lineno or first) + 1)
+    return range(top_line(node), (node.end_lineno or node.lineno) + 1)
 
 
 def _why_unparsed(code: str) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from hierdebug_core._propose.deduced.module import Import, Module, joined, last_of, parent_of
 from hierdebug_core._propose.deduced.project import Project
 from hierdebug_core._source.patch import Replacement
+from hierdebug_core._source.syntax_trees import top_line
 
 _USUAL_WIDTH = 88
 
@@ -188,7 +189,7 @@ def _first_import(module: Module, text: str) -> Replacement:
         return Replacement(
             at, at, source.newline * (bool(is_open) + has_docstring) + text + source.newline
         )
-    line = min(each.lineno for each in (code[0], *getattr(code[0], "decorator_list", ())))
+    line = top_line(code[0])
     # A comment right above the code belongs to it, unless it is the file's header.
     above = line
     while above > 1 and source.lines[above - 2].startswith("#"):

@@ -9,6 +9,7 @@ from typing import TypeVar
 from hierdebug_core._source.functions import FunctionNode
 from hierdebug_core._source.parsing import parse
 from hierdebug_core._source.patch import Replacement
+from hierdebug_core._source.syntax_trees import Parents, bound_name, parents_in
 from hierdebug_core._source.text import Located, SourceFile
 
 Import = ast.Import | ast.ImportFrom
@@ -28,8 +29,8 @@ class Module:
         self.package = name if self.is_package else parent_of(name)
 
     @cached_property
-    def parents(self) -> dict[ast.AST, ast.AST]:
-        return {c: node for node in ast.walk(self.tree) for c in ast.iter_child_nodes(node)}
+    def parents(self) -> Parents:
+        return parents_in(self.tree)
 
     def all(self, kind: type[_Node]) -> list[_Node]:
         return [node for node in self.parents if isinstance(node, kind)]
@@ -201,10 +202,6 @@ class Module:
             scope = self.scope_of(node)
             found.setdefault(passed_on.get((scope, name), scope), {}).setdefault(name, binder)
         return found
-
-
-def bound_name(alias: ast.alias) -> str:
-    return alias.asname or alias.name.partition(".")[0]
 
 
 def joined(*parts: str) -> str:

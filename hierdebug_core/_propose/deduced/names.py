@@ -10,16 +10,10 @@ from dataclasses import replace
 
 from hierdebug_core._propose.deduced import importing, likeness, modules
 from hierdebug_core._propose.deduced.answer import Answer, Edits
-from hierdebug_core._propose.deduced.module import (
-    Module,
-    bound_name,
-    covers,
-    joined,
-    last_of,
-    parent_of,
-)
+from hierdebug_core._propose.deduced.module import Module, covers, joined, last_of, parent_of
 from hierdebug_core._propose.deduced.project import Project
 from hierdebug_core._source.functions import FunctionNode
+from hierdebug_core._source.syntax_trees import bound_name
 from hierdebug_core._source.text import Located
 
 # Importing these has no effects. Where two have one name, the first is the likelier.

@@ -11,6 +11,7 @@ from hierdebug_core._propose.edits.syntax import DEFINITIONS, last_name, number_
 from hierdebug_core._propose.edits.words import is_dunder, most_alike
 from hierdebug_core._source.functions import FunctionNode, functions_in
 from hierdebug_core._source.parsing import parse
+from hierdebug_core._source.syntax_trees import bound_name
 from hierdebug_core._source.text import SourceFile
 
 # Rough tokens, only for statistics, since the file need not be valid Python. An escaped quote
@@ -123,7 +124,7 @@ class FileFacts:
                 roles[node.name] = "class"
             elif isinstance(node, ast.Import | ast.ImportFrom):
                 for alias in node.names:
-                    name = alias.asname or alias.name.partition(".")[0]
+                    name = bound_name(alias)
                     roles[name] = "import"
                     if isinstance(node, ast.Import):
                         self.modules[name] = alias.name if alias.asname else name

@@ -8,7 +8,6 @@ from hierdebug_core._propose.edits import blocks
 from hierdebug_core._propose.edits.clauses import negated, relations, safety_checks, simple_clauses
 from hierdebug_core._propose.edits.context import Context, Edits, Families
 from hierdebug_core._propose.edits.kinds import COLLECTION, NUMBER, fit
-from hierdebug_core._propose.edits.scope import parameters_of
 from hierdebug_core._propose.edits.signs import (
     ANSWERS_ERROR,
     CATCHES_ERROR,
@@ -26,6 +25,7 @@ from hierdebug_core._propose.edits.signs import (
     when,
 )
 from hierdebug_core._propose.edits.syntax import DEFINITIONS, Binding, is_docstring, is_read
+from hierdebug_core._source.syntax_trees import every_parameter
 
 families = Families()
 
@@ -101,7 +101,7 @@ def _edge_cases(context: Context, name: str) -> Iterator[tuple[str, Signs]]:
 
 def _may_be_iterator(context: Context, name: str) -> bool:
     root = context.layout.root
-    parameters = parameters_of(root) if isinstance(root, DEFINITIONS) else []
+    parameters = every_parameter(root.args) if isinstance(root, DEFINITIONS) else []
     hint = next((each.annotation for each in parameters if each.arg == name), None)
     return bool(
         re.search("itera(ble|tor)|generator", f"{name} {ast.unparse(hint) if hint else ''}".lower())

@@ -6,11 +6,13 @@ import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from hierdebug_core._evidence.leaks import defaults_of
 from hierdebug_core._propose.edits import blocks
 from hierdebug_core._propose.edits.context import Context, Edit, put
-from hierdebug_core._propose.edits.scope import names_in, parameters_of
+from hierdebug_core._propose.edits.scope import names_in
 from hierdebug_core._propose.edits.signs import IN_FAILURE, SHARED_DEFAULT, UNDEFINED, when
 from hierdebug_core._propose.edits.syntax import DEFINITIONS, is_docstring, is_read, last_name
+from hierdebug_core._source.syntax_trees import every_parameter, top_line
 
 MOST_PARTS = 400
 _MOST_ORIGINS = 100
@@ -55,12 +57,7 @@ def reads(context: Context) -> Iterator[tuple[ast.Name | ast.Attribute, int]]:
 def origins(context: Context) -> list[Origin]:
     root, facts = context.layout.root, context.facts
     assert isinstance(root, DEFINITIONS)
-    given = root.args
-    defaults = dict(
-        zip([*given.posonlyargs, *given.args][::-1], given.defaults[::-1], strict=False)
-    )
-    defaults |= {arg: at for arg, at in zip(given.kwonlyargs, given.kw_defaults, strict=True) if at}
-    by_name = {parameter.arg: default for parameter, default in defaults.items()}
+    by_name = {parameter.arg: default for parameter, default in defaults_of(root)}
     found: dict[ast.expr, Origin] = {}
 
     def follow(name: str, line: int, *, in_class: bool) -> None:
@@ -103,8 +100,7 @@ def missing_imports(context: Context) -> Iterator[tuple[int, Edit]]:
     code = [each for each in code if getattr(each, "module", "") != "__future__"]
     if not code or "NameError" not in context.hints.exceptions:
         return
-    first = min(each.lineno for each in (code[0], *getattr(code[0], "decorator_list", ())))
-    at = source.line_start(first)
+    at = source.line_start(top_line(code[0]))
     for node, line in reads(context):
         name = last_name(node)
         if isinstance(node, ast.Attribute) or context.is_global(name):
@@ -129,7 +125,7 @@ def fresh_defaults(context: Context, origin: Origin) -> Iterator[Edit]:
         return
     first = next((each for each in root.body if blocks.stands_alone(context, each)), None)
     start = context.span(origin.value)[0]
-    earlier = [each for each in parameters_of(root) if context.span(each)[0] < start]
+    earlier = [each for each in every_parameter(root.args) if context.span(each)[0] < start]
     if first:
         name = earlier[-1].arg
         lines = [f"if {name} is None:", f"\t{name} = {text}"]

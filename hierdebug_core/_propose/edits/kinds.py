@@ -3,9 +3,9 @@
 import ast
 from collections.abc import Mapping
 
-from hierdebug_core._propose.edits.scope import parameters_of
 from hierdebug_core._propose.edits.signs import NEVER, ODD_TYPE, OTHER_TYPE, SAME_TYPE, SUITS
 from hierdebug_core._propose.edits.syntax import DEFINITIONS, Layout, last_name, operator_of
+from hierdebug_core._source.syntax_trees import every_parameter
 
 Kind = frozenset[str]
 """Class names. Empty if nothing is known."""
@@ -74,7 +74,7 @@ class Kinds:
         self._layout = layout
         self._known: dict[str, Kind] = {name: kind for name, kind in seen.items() if kind}
         if isinstance(layout.root, DEFINITIONS):
-            for parameter in parameters_of(layout.root):
+            for parameter in every_parameter(layout.root.args):
                 hint = parameter.annotation
                 name = last_name(hint.value if isinstance(hint, ast.Subscript) else hint).lower()
                 if name in _BUILTIN:

@@ -10,6 +10,7 @@ from functools import lru_cache
 from hierdebug_core._propose.edits.signs import when
 from hierdebug_core._propose.edits.syntax import COMPREHENSIONS, DEFINITIONS, LOOPS, Layout
 from hierdebug_core._source.functions import Function, FunctionNode
+from hierdebug_core._source.syntax_trees import bound_name, every_parameter
 
 BUILTINS = frozenset(name for name in vars(builtins) if not name.startswith("_"))
 
@@ -25,12 +26,6 @@ class Reach(IntEnum):
     OF_THIS_EXPRESSION = 6
 
 
-def parameters_of(node: FunctionNode | ast.Lambda) -> list[ast.arg]:
-    given = node.args
-    every = [*given.posonlyargs, *given.args, given.vararg, *given.kwonlyargs, given.kwarg]
-    return [parameter for parameter in every if parameter]
-
-
 @lru_cache(maxsize=1024)
 def names_in(node: ast.AST, use: type[ast.expr_context] = ast.expr_context) -> tuple[str, ...]:
     """With `ast.Store` as `use`, only the names that it assigns."""
@@ -41,7 +36,7 @@ def names_in(node: ast.AST, use: type[ast.expr_context] = ast.expr_context) -> t
 class Scope:
     def __init__(self, function: Function, root: FunctionNode) -> None:
         self.layout = Layout(function.source, root)
-        self.parameters = [parameter.arg for parameter in parameters_of(root)]
+        self.parameters = [parameter.arg for parameter in every_parameter(root.args)]
         self.reads = Counter(
             node.id
             for node in self.layout.parents
@@ -61,8 +56,7 @@ class Scope:
             if isinstance(node, (*DEFINITIONS, ast.ClassDef, ast.ExceptHandler)) and node.name:
                 self.bound.setdefault(node.name, self.layout.span(node)[0])
             elif isinstance(node, ast.alias):
-                name = node.asname or node.name.partition(".")[0]
-                self.bound.setdefault(name, self.layout.span(node)[1])
+                self.bound.setdefault(bound_name(node), self.layout.span(node)[1])
             elif isinstance(node, ast.MatchAs | ast.MatchStar) and node.name:
                 self.bound.setdefault(node.name, self.layout.span(node)[1])
         self.loop_of = {name: at for name, at in self.loop_of.items() if name not in assigned}
@@ -107,7 +101,8 @@ class Scope:
         for above in path[1:]:
             if isinstance(above, ast.Lambda):
                 found |= {
-                    parameter.arg: Reach.OF_THIS_EXPRESSION for parameter in parameters_of(above)
+                    parameter.arg: Reach.OF_THIS_EXPRESSION
+                    for parameter in every_parameter(above.args)
                 }
             elif isinstance(above, COMPREHENSIONS):
                 for generator in above.generators:

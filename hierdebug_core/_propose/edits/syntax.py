@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from hierdebug_core._propose.edits.tokens import Token, tokens_in
+from hierdebug_core._source.syntax_trees import parents_in
 from hierdebug_core._source.text import SourceFile
 
 Span = tuple[int, int]
@@ -107,9 +108,7 @@ class Layout:
     def __init__(self, source: SourceFile, root: ast.stmt) -> None:
         self.source = source
         self.root = root
-        self.parents = {
-            child: node for node in ast.walk(root) for child in ast.iter_child_nodes(node)
-        }
+        self.parents = parents_in(root)
         self._spans: dict[ast.AST, Span] = {}
         self._parenthesised: dict[Span, Span] = {}
         """For the code between two parentheses, its span with them."""

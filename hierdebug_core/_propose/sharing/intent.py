@@ -5,16 +5,10 @@ import re
 from collections.abc import Iterator
 
 from hierdebug_core._evidence.leaks import Leak, assignment_of, written_name
-from hierdebug_core._propose.sharing.uses import (
-    Parents,
-    calls_to,
-    is_changed,
-    last_name,
-    mentions,
-    parents_in,
-)
+from hierdebug_core._propose.sharing.uses import calls_to, is_changed, last_name, mentions
 from hierdebug_core._protocol.replies import Write
 from hierdebug_core._source.functions import function_at, functions_in
+from hierdebug_core._source.syntax_trees import Parents, parents_in
 from hierdebug_core._source.workspace import Workspace
 
 _CACHE = re.compile(r"cache|(?<![a-z])memo(?!r)", re.IGNORECASE)

@@ -9,6 +9,7 @@ from hierdebug_core._propose.deduced.importing import add_standard_import
 from hierdebug_core._propose.deduced.module import Module
 from hierdebug_core._source.functions import FunctionNode
 from hierdebug_core._source.patch import Replacement
+from hierdebug_core._source.syntax_trees import top_line
 from hierdebug_core._source.text import SourceFile
 
 Edit = tuple[SourceFile, Replacement]
@@ -62,7 +63,7 @@ def starts_its_line(source: SourceFile, statement: ast.stmt) -> bool:
 
 def first_line(source: SourceFile, statement: ast.stmt) -> int:
     """With its decorators, and the comments right above it."""
-    line: int = min(each.lineno for each in (statement, *getattr(statement, "decorator_list", ())))
+    line = top_line(statement)
     while line > 1 and source.lines[line - 2].lstrip().startswith("#"):
         line -= 1
     return line

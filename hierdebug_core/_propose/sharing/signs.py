@@ -9,17 +9,11 @@ from hierdebug_core._evidence.evidence import Evidence
 from hierdebug_core._evidence.leaks import defaults_of
 from hierdebug_core._evidence.problem import Problem
 from hierdebug_core._propose.sharing.intent import is_container
-from hierdebug_core._propose.sharing.uses import (
-    calls_to,
-    escapes,
-    is_changed,
-    last_name,
-    mentions,
-    parents_in,
-)
+from hierdebug_core._propose.sharing.uses import calls_to, escapes, is_changed, last_name, mentions
 from hierdebug_core._protocol.replies import SharedName
 from hierdebug_core._source.functions import Function, function_at
 from hierdebug_core._source.imports import imports_in, module_of
+from hierdebug_core._source.syntax_trees import parents_in
 from hierdebug_core._source.text import SourceFile
 
 _CONTAINER = r"[\[{]|(?:\w+\.)?(?:dict|list|set|defaultdict|deque|_?[A-Z]\w*)\("

@@ -4,6 +4,8 @@ import ast
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from hierdebug_core._source.syntax_trees import Parents, parents_in
+
 _MUTATORS = frozenset(
     [
         "add",
@@ -52,8 +54,6 @@ _COPIERS = frozenset({"copy", "dict", "list", "set"})
 # What these give or fill is new, but holds the same items.
 _SPREADERS = _COPIERS | {"enumerate", "extend", "reversed", "sorted", "tuple", "update", "zip"}
 
-Parents = dict[ast.AST, ast.AST]
-
 
 class Escape(NamedTuple):
     """A place where the object, or what it holds, gets another name."""
@@ -63,10 +63,6 @@ class Escape(NamedTuple):
     """If not, only a deep copy helps."""
     replaced: ast.expr
     """The value, or the shallow copy that is made of it."""
-
-
-def parents_in(root: ast.AST) -> Parents:
-    return {child: node for node in ast.walk(root) for child in ast.iter_child_nodes(node)}
 
 
 def last_name(node: ast.AST) -> str:
