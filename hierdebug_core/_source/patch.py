@@ -83,6 +83,11 @@ class FileChange:
             found.append(Replacement(start, end, "".join(new[head : len(new) - tail])))
         return tuple(found)
 
+    @property
+    def hunk_lines(self) -> list[int]:
+        """For each hunk, the line of the old text at which it starts, or else the last line."""
+        return [max(min(hunk.old.start, len(self.before.lines)), 1) for hunk in self.hunks]
+
     def line_before(self, line_after: int) -> int:
         """The old line that a new line came from, or the nearest one if it was inserted."""
         shift = 0

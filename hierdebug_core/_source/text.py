@@ -25,6 +25,14 @@ def split_lines(text: str) -> list[str]:
     return _LINE.findall(text)
 
 
+def with_line_feeds(text: str) -> str:
+    return re.sub(r"\r\n?", "\n", text)
+
+
+def leading_space(line: str) -> str:
+    return line.removesuffix(line.lstrip())
+
+
 @dataclass(frozen=True)
 class SourceFile:
     """Offsets count code points in `text`, which keeps its line ends and has no BOM."""

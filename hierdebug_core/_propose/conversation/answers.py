@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from hierdebug_core._propose.model.lines import with_line_feeds
+from hierdebug_core._source.text import with_line_feeds
 
 _FENCE = re.compile(r"( *)(`{3,}|~{3,})([^`]*)")
 _PATH = re.compile(r"(?<![\w./\\-])[\w./\\-]{1,200}\.py\b")

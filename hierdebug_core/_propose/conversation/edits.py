@@ -12,7 +12,7 @@ from hierdebug_core._propose.conversation.files import Unusable, file_named
 from hierdebug_core._propose.conversation.merging import merged
 from hierdebug_core._source.functions import Function, functions_in
 from hierdebug_core._source.patch import FileChange, Patch
-from hierdebug_core._source.text import SourceFile
+from hierdebug_core._source.text import SourceFile, leading_space
 from hierdebug_core._source.workspace import Workspace
 
 _DIVIDER = re.compile(r"={5,} *")
@@ -156,7 +156,7 @@ def _replaced(
         cause = f"has no line `{stranger.strip()}`" if stranger else "has them in another order"
         raise Unusable(f"The old lines must be copied exactly, but {source.path.name} {cause}.")
     new = _without_shared_blanks(old, new)
-    own, given = (line[: -len(line.lstrip())] for line in (source.lines[places[0].start], first))
+    own, given = leading_space(source.lines[places[0].start]), leading_space(first)
     if own != given:
         new = [textwrap.indent(line.removeprefix(given), own) for line in new]
     before, after = source.lines[: places[0].start], source.lines[places[0].stop :]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hierdebug_core._evidence.secrets import Secrets
 from hierdebug_core._source.functions import Function
-from hierdebug_core._source.text import SourceFile
+from hierdebug_core._source.text import SourceFile, leading_space
 from hierdebug_core._source.workspace import Workspace
 
 _LONGEST_LINE = 400
@@ -43,7 +43,7 @@ def code_of(source: SourceFile, numbers: Iterable[int], secrets: Secrets) -> str
         line = secrets.hide_in_code(source.lines[number - 1].rstrip("\r\n"))
         if last and number > last + 1:
             is_gap = any(map(str.strip, source.lines[last : number - 1]))
-            shown.append(f"{line[: len(line) - len(line.lstrip())]}# ..." if is_gap else "")
+            shown.append(f"{leading_space(line)}# ..." if is_gap else "")
         shown.append(line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}  # ...")
         last = number
     return "\n".join(shown)

@@ -11,7 +11,7 @@ from hierdebug_core._propose.conversation.files import Unusable
 from hierdebug_core._source.functions import Function, FunctionNode, functions_in
 from hierdebug_core._source.parsing import parse
 from hierdebug_core._source.syntax_trees import bound_name, top_line
-from hierdebug_core._source.text import SourceFile
+from hierdebug_core._source.text import SourceFile, leading_space
 
 _Import = ast.Import | ast.ImportFrom
 _SAME_STATEMENT = 0.6
@@ -163,8 +163,7 @@ class _Merge:
         yield _Splice(range(line, line), written)
 
     def _indent(self, node: ast.stmt) -> str:
-        line = self._source.lines[node.lineno - 1]
-        return line[: -len(line.lstrip())]
+        return leading_space(self._source.lines[node.lineno - 1])
 
     def _written(self, node: ast.stmt, indent: str) -> list[str]:
         docstrings = {each.value for each in ast.walk(node) if isinstance(each, ast.Expr)}
@@ -177,8 +176,7 @@ class _Merge:
         return self._moved(_span(node), indent, inside)
 
     def _moved(self, numbers: range, indent: str, in_strings: set[int]) -> list[str]:
-        first = self._lines[numbers.start - 1]
-        given = first[: -len(first.lstrip())]
+        given = leading_space(self._lines[numbers.start - 1])
         lines = {number: self._lines[number - 1] for number in numbers}
         return [
             line if number in in_strings else textwrap.indent(line.removeprefix(given), indent)

@@ -9,6 +9,7 @@ from hierdebug_core._propose.deduced.module import Import, Module, joined, last_
 from hierdebug_core._propose.deduced.project import Project
 from hierdebug_core._source.patch import Replacement
 from hierdebug_core._source.syntax_trees import top_line
+from hierdebug_core._source.text import leading_space
 
 _USUAL_WIDTH = 88
 
@@ -238,8 +239,7 @@ def _has_one_name_a_line(module: Module) -> bool:
 
 
 def _indent(module: Module, node: ast.stmt | ast.alias) -> str:
-    line = module.source.lines[node.lineno - 1]
-    return line[: len(line) - len(line.lstrip())]
+    return leading_space(module.source.lines[node.lineno - 1])
 
 
 def _end_of_line(module: Module, statement: ast.stmt) -> int:

@@ -107,9 +107,7 @@ def _proposal(project: Project, answer: Answer, failing: Place) -> Proposal | No
     patch = Patch.of({module.source: each for module, each in answer.edits.by_module.items()})
     if not patch or not all(parse(change.after.text) for change in patch):
         return None
-    places = [
-        Place(c.path, max(min(h.old.start, len(c.before.lines)), 1)) for c in patch for h in c.hunks
-    ]
+    first = patch.changes[0]
     lines = sum(max(len(hunk.old), len(hunk.new)) for change in patch for hunk in change.hunks)
     extent = f", on {lines} lines in {count(len(patch.changes), 'file')}" if lines > 1 else ""
     description, notes = answer.description + extent, []
@@ -128,7 +126,7 @@ def _proposal(project: Project, answer: Answer, failing: Place) -> Proposal | No
         )
     return Proposal(
         edits={change.before: change.replacements for change in patch},
-        place=failing if patch.change_to(failing.path) else places[0],
+        place=failing if patch.change_to(failing.path) else Place(first.path, first.hunk_lines[0]),
         functions=edited_bodies(patch),
         prior=answer.chance,
         kind="undo" if undone else "deduced",

@@ -5,17 +5,12 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
-from hierdebug_core._propose.model.lines import (
-    Line,
-    logical_lines,
-    plain_text,
-    shifted,
-    with_line_feeds,
-)
+from hierdebug_core._propose.model.lines import Line, logical_lines, plain_text, shifted
 from hierdebug_core._propose.proposal import Proposal
 from hierdebug_core._source.functions import Function
 from hierdebug_core._source.parsing import parse
 from hierdebug_core._source.patch import FileChange, Replacement
+from hierdebug_core._source.text import with_line_feeds
 
 
 class Body:

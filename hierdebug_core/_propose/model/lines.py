@@ -47,10 +47,6 @@ class Line:
         return indent + self.text.replace(f"\n{self.indent}", f"\n{indent}")
 
 
-def with_line_feeds(text: str) -> str:
-    return re.sub(r"\r\n?", "\n", text)
-
-
 def logical_lines(text: str) -> list[Line]:
     """The lines up to the first that is unfinished or malformed. `text` has only line feeds."""
     lines: list[Line] = []

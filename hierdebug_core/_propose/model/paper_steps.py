@@ -8,9 +8,10 @@ from hierdebug_core._evidence.situation import Failure
 from hierdebug_core._model.interface import Model
 from hierdebug_core._propose.model import prompts
 from hierdebug_core._propose.model.body import Body
-from hierdebug_core._propose.model.lines import Line, plain_text, with_line_feeds
+from hierdebug_core._propose.model.lines import Line, plain_text
 from hierdebug_core._propose.model.replies import END_OF_CODE, ONLY_CODE, Program, program_in
 from hierdebug_core._source.parsing import parse
+from hierdebug_core._source.text import with_line_feeds
 
 _MOST_SUBFUNCTIONS = 6
 _TESTS_A_SUBFUNCTION = 2

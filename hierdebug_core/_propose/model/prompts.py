@@ -10,10 +10,10 @@ from typing import Any
 from hierdebug_core._errors import HierdebugError
 from hierdebug_core._evidence.situation import Failure
 from hierdebug_core._model.interface import Message, Model, Prompt, Reply
-from hierdebug_core._propose.model.lines import with_line_feeds
 from hierdebug_core._results import Case, Step
 from hierdebug_core._source.functions import Function, functions_in
 from hierdebug_core._source.parsing import parse
+from hierdebug_core._source.text import with_line_feeds
 
 Stop = Callable[[], bool]
 

@@ -8,13 +8,13 @@ from hierdebug_core._evidence.situation import SuspectFunction
 from hierdebug_core._model.interface import Model
 from hierdebug_core._propose.model.background import Attempt, BackgroundProposer
 from hierdebug_core._propose.model.body import Body
-from hierdebug_core._propose.model.lines import with_line_feeds
 from hierdebug_core._propose.model.portfolio import Portfolio
 from hierdebug_core._propose.model.prompts import call_text
 from hierdebug_core._propose.model.rewriting import Rewriting
 from hierdebug_core._propose.model.simulation import simulate_trace
 from hierdebug_core._propose.model.variants import BodyVariants
 from hierdebug_core._propose.proposal import Proposal
+from hierdebug_core._source.text import with_line_feeds
 
 _FIRST_SUSPECTS = 3
 _MOST_SUSPECTS = 8

@@ -4,16 +4,10 @@ import re
 import textwrap
 from dataclasses import dataclass
 
-from hierdebug_core._propose.model.lines import (
-    Line,
-    block_end,
-    logical_lines,
-    plain_text,
-    shifted,
-    with_line_feeds,
-)
+from hierdebug_core._propose.model.lines import Line, block_end, logical_lines, plain_text, shifted
 from hierdebug_core._source.functions import Function, functions_in
 from hierdebug_core._source.parsing import parse
+from hierdebug_core._source.text import with_line_feeds
 
 END_OF_CODE = r"(?s)\A(?>.*?```).*?\n[ \t]*```"
 """As `Prompt.until`, spares the explanation that models add after their code."""

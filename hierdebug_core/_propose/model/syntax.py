@@ -9,11 +9,11 @@ from dataclasses import replace
 from hierdebug_core._model.interface import Model, Prompt
 from hierdebug_core._propose.model import prompts
 from hierdebug_core._propose.model.body import proposal_for
-from hierdebug_core._propose.model.lines import with_line_feeds
 from hierdebug_core._propose.model.replies import END_OF_CODE, ONLY_CODE, code_in
 from hierdebug_core._propose.proposal import Proposal
 from hierdebug_core._source.functions import Function
 from hierdebug_core._source.parsing import parse
+from hierdebug_core._source.text import with_line_feeds
 
 _ROUNDS = 3
 _PRIOR = 0.5

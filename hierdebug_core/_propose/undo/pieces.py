@@ -9,7 +9,7 @@ from hierdebug_core._propose.deduced.likeness import resemblance
 from hierdebug_core._propose.deduced.module import Module
 from hierdebug_core._source.functions import FunctionNode, function_at
 from hierdebug_core._source.patch import FileChange, Hunk, Patch, Replacement, apply_replacements
-from hierdebug_core._source.text import SourceFile
+from hierdebug_core._source.text import SourceFile, leading_space
 
 _SAME_LINE, _SAME_VARIABLE = 0.6, 0.5
 _MOST_PAIRS = 2500
@@ -46,7 +46,7 @@ class Piece:
         if function is None or function.node is None:
             return False
         code = (line for line in self.old.splitlines() if line.strip())
-        is_inside = all(len(line) - len(line.lstrip()) > function.node.col_offset for line in code)
+        is_inside = all(len(leading_space(line)) > function.node.col_offset for line in code)
         return is_inside and self.lines.start >= function.node.body[0].lineno
 
 

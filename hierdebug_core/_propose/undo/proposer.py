@@ -147,9 +147,9 @@ class _Hunt:
     ) -> Proposal:
         project, patch = self._project, patch_of(undone)
         places = [
-            f"{project.workspace.relative(c.path)}:{max(min(h.old.start, len(c.before.lines)), 1)}"
-            for c in patch
-            for h in c.hunks
+            f"{project.workspace.relative(each.path)}:{line}"
+            for each in patch
+            for line in each.hunk_lines
         ]
         where = first_of(places)
         note = f"The edit is an undo: the test passes without what {change} did at {where}."
