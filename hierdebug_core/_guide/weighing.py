@@ -53,12 +53,10 @@ class Weighing:
                 shares[route][each.culprit] += each.weight / max(len(routes), 1)
         for route, suspicion in shares.items():
             calls = calls_on[route] or [-1]
-            total, most = (
-                sum(_at(factors, at) for at in calls),
-                max(_at(factors, at) for at in calls),
-            )
-            for at in calls:
-                share = most * _at(factors, at) / total
+            own = {at: factors[at] if at >= 0 else 1 for at in calls}
+            total, most = sum(own.values()), max(own.values())
+            for at, factor in own.items():
+                share = most * factor / total
                 self._own[at] = {culprit: weight * share for culprit, weight in suspicion.items()}
 
     def worth_asking(self, functions: Container[int]) -> list[int]:
@@ -90,7 +88,3 @@ class Weighing:
             for culprit, weight in self._own.get(at, {}).items():
                 suspicion[culprit] = suspicion.get(culprit, 0) + weight
         return found
-
-
-def _at(factors: Sequence[float], at: int) -> float:
-    return factors[at] if at >= 0 else 1

@@ -49,6 +49,6 @@ def code_of(source: SourceFile, numbers: Iterable[int], secrets: Secrets) -> str
     return "\n".join(shown)
 
 
-def fenced(code: str, language: str = "python") -> str:
+def fenced(code: str) -> str:
     mark = "````" if "```" in code else "```"
-    return f"{mark}{language}\n{code}\n{mark}"
+    return f"{mark}python\n{code}\n{mark}"

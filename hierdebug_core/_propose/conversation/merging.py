@@ -58,7 +58,6 @@ class _Merge:
     def into(
         self, old: Sequence[ast.stmt], new: Sequence[ast.stmt], *, is_module: bool
     ) -> Iterator[_Splice]:
-        # A name that is defined twice, as a property's is, goes by its decorators too.
         targets = {node: self._counterpart(node, old, is_module=is_module) for node in new}
         for at, (node, target) in enumerate(targets.items()):
             if isinstance(node, _Import):
@@ -98,6 +97,7 @@ class _Merge:
             ours, theirs = (re.findall(r"\w+|\S", ast.unparse(each)) for each in (node, other))
             return difflib.SequenceMatcher(None, ours, theirs).ratio() + (other in ran) / 4
 
+        # A name may be defined twice, as a property's is.
         best = max(found, key=likeness, default=None)
         return best if best and (name or likeness(best) > _SAME_STATEMENT) else None
 

@@ -20,6 +20,7 @@ from hierdebug_core._tree.outline import Key, Outline, build_outlines
 
 _LINES_BEFORE_FAILURE, _LINES_AFTER_FAILURE = 30, 24
 _MOST_FRAMES, _MOST_OTHER_TESTS, _MOST_CALLS = 8, 4, 24
+_MOST_RECENT_FILES = 4
 _DEEPEST_INDENT, _MOST_DECORATOR_LINES = 10, 12
 
 
@@ -169,7 +170,7 @@ def _forced(evidence: Evidence, secrets: Secrets) -> Iterator[str]:
 def _recent(
     functions: Sequence[Function], history: History, workspace: Workspace, secrets: Secrets
 ) -> Iterator[str]:
-    for path in list(dict.fromkeys(each.source.path for each in functions))[:_MOST_OTHER_TESTS]:
+    for path in list(dict.fromkeys(each.source.path for each in functions))[:_MOST_RECENT_FILES]:
         undoing = next((change for change, _ in history.undoings_of(path) if change.hunks), None)
         if undoing:
             yield from hunks_of(FileChange(undoing.after, undoing.before), workspace, secrets)

@@ -81,7 +81,7 @@ class Family:
                     if parent in bases and Class(module, node) not in self.classes:
                         self.classes.append(Class(module, node))
 
-    def without_heirs_of(self, member: str) -> None:
+    def drop_overriders_of(self, member: str) -> None:
         """Leaves out the subclasses that have a member of that name of their own."""
         own = {each for each in self.classes[1:] if member in each.module.names(each.node)}
         self.classes = [c for c in self.classes if own.isdisjoint(lineage(self._project, c))]

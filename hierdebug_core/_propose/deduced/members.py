@@ -90,7 +90,7 @@ def rename_member(
         for module, node in overrides:
             edits.add(module, module.rename(module.names(node)[old], old, new.name))
     else:
-        family.without_heirs_of(old)
+        family.drop_overriders_of(old)
     for module, use, is_ours in family.uses(old):
         if is_ours:
             edits.add(module, module.rename(use, old, new.name))

@@ -78,7 +78,7 @@ class Callee:
         """Those that pass the keyword, if one is given. Doubtful ones are noted in `edits`."""
         family = Family(project, self.owner, failing) if self.owner else None
         if family:
-            family.without_heirs_of("__init__" if self.is_constructor else self.name)
+            family.drop_overriders_of("__init__" if self.is_constructor else self.name)
         names = (
             [c.node.name for c in family.classes] if family and self.is_constructor else [self.name]
         )

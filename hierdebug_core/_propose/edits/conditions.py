@@ -55,17 +55,17 @@ def test_explicitly(context: Context, node: ast.expr) -> Edits:
     parent, kind = context.parent(node), context.kinds.of(node)
     if not context.layout.is_condition(node) or kind == BOOLEAN:
         return
-    negated = isinstance(parent, ast.UnaryOp)
+    is_negated = isinstance(parent, ast.UnaryOp)
     value, number = context.operand(node, Binding.BIT_OR), fit(kind, NUMBER)
     options: dict[str, Signs] = {
-        "is None" if negated else "is not None": ("to None",),
-        "is not None" if negated else "is None": ("to None, reversed",),
-        "<= 0" if negated else "> 0": ("to a number", number),
-        "!= 1" if negated else "== 1": ("to a number", number),
-        "<= 1" if negated else "> 1": ("to a number", number),
+        "is None" if is_negated else "is not None": ("to None",),
+        "is not None" if is_negated else "is None": ("to None, reversed",),
+        "<= 0" if is_negated else "> 0": ("to a number", number),
+        "!= 1" if is_negated else "== 1": ("to a number", number),
+        "<= 1" if is_negated else "> 1": ("to a number", number),
     }
     for test, signs in options.items():
-        whole = parent if negated and parent else node
+        whole = parent if is_negated and parent else node
         yield context.rewrite(whole, f"{value} {test}", Binding.COMPARE, ("truthiness", *signs))
 
 
@@ -120,8 +120,9 @@ def accept_another_type(context: Context, node: ast.Call | ast.ExceptHandler) ->
         options = dict.fromkeys(known, "") | dict.fromkeys(sorted(seen), SUITS)
     else:
         return
-    for name, sign in options.items() if classes else ():
-        assert classes
+    if classes is None:
+        return
+    for name, sign in options.items():
         if name in names_in(classes) or not context.is_global(name):
             continue
         present = classes.elts if isinstance(classes, ast.Tuple) else [classes]

@@ -106,7 +106,9 @@ class Hints:
         for expected, actual in self.pairs:
             texts += zip(strings_in(actual)[:8], strings_in(expected), strict=False)
         if "did not match" in self.messages:
-            texts += [(got, wanted) for wanted, got in [(*strings_in(self.messages), "", "")[:2]]]
+            # `pytest.raises` quotes its pattern, and then the message that it got.
+            wanted, got, *_ = *strings_in(self.messages), "", ""
+            texts.append((got, wanted))
         found = []
         for got, wanted in texts:
             # Texts that differ only in punctuation are compared by character, others by word.

@@ -71,7 +71,6 @@ def agreement(one: Kind, other: Kind) -> str:
 
 class Kinds:
     def __init__(self, layout: Layout, seen: Mapping[str, Kind]) -> None:
-        self._layout = layout
         self._known: dict[str, Kind] = {name: kind for name, kind in seen.items() if kind}
         if isinstance(layout.root, DEFINITIONS):
             for parameter in every_parameter(layout.root.args):

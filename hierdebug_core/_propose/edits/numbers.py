@@ -206,9 +206,9 @@ def off_by_one(context: Context, node: ast.expr) -> Edits:
         return
     if isinstance(parent, ast.Expr | ast.For | ast.withitem) or context.layout.is_condition(node):
         return
-    is_sum = isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub)
-    if is_sum and number_in(vars(node)["right"]) is not None:
-        return
+    match node:
+        case ast.BinOp(op=ast.Add() | ast.Sub(), right=right) if number_in(right) is not None:
+            return
     kind, is_position = context.kinds.of(node), _is_position(context, node)
     signs = (
         fit(kind, INTEGER if is_position else NUMBER),

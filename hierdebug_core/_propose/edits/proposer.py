@@ -13,19 +13,17 @@ from hierdebug_core._propose.proposal import Offer, Proposal, Proposer
 # About the best prior that each effort yields, so that it is asked for in time.
 _EFFORT_PRIORS = (0.5, 0.03, 0.002)
 _IMPORT_TIME_PRIOR = 0.02
-LINES_AT_ONCE = 30
+_LINES_AT_ONCE = 30
 
 
 class EditProposer(Proposer):
     def offers(self, evidence: Evidence, budget: Budget, *, thorough: bool) -> Iterator[Offer]:
         for suspect in evidence.suspects.values():
             lines = sorted(suspect.lines, key=lambda line: (-suspect.lines[line], line))
-            for start in range(0, len(lines), LINES_AT_ONCE):
-                part = {line: suspect.lines[line] for line in lines[start : start + LINES_AT_ONCE]}
-                make, top = (
-                    partial(_edits, replace(suspect, lines=part), budget),
-                    max(part.values()),
-                )
+            for start in range(0, len(lines), _LINES_AT_ONCE):
+                part = {line: suspect.lines[line] for line in lines[start : start + _LINES_AT_ONCE]}
+                make = partial(_edits, replace(suspect, lines=part), budget)
+                top = max(part.values())
                 for effort, prior in enumerate(_EFFORT_PRIORS if thorough else _EFFORT_PRIORS[:1]):
                     yield Offer(top * prior, partial(make, effort))
                 if thorough:

@@ -79,8 +79,9 @@ def _sites_of(suspect: SuspectFunction, failures: Sequence[Failure]) -> Iterator
     context = Context(suspect, failures, scope, scope.layout)
     for unit in scope.layout.units:
         line = next((line for line in unit.lines if line in suspect.lines), None)
-        for node in unit.nodes if line else ():
-            assert line
+        if line is None:
+            continue
+        for node in unit.nodes:
             match node:
                 case ast.If(test=test) | ast.While(test=test) | ast.IfExp(test=test):
                     if not isinstance(test, ast.Constant):

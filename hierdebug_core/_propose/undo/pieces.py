@@ -129,9 +129,9 @@ def _with_new_variable_names(then: Module, now: Module) -> SourceFile:
     renames = []
     for qualname, old in then.definitions.items():
         new = now.definitions.get(qualname)
-        if not (isinstance(old, FunctionNode) and isinstance(new, FunctionNode)) or then.text(
-            old
-        ) == now.text(new):
+        if not (isinstance(old, FunctionNode) and isinstance(new, FunctionNode)):
+            continue
+        if then.text(old) == now.text(new):
             continue
         was, has = then.names(old), now.names(new)
         spoken = [{n.id for n in ast.walk(f) if isinstance(n, ast.Name)} for f in (old, new)]

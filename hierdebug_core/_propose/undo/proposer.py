@@ -50,7 +50,7 @@ class UndoProposer(Proposer):
             return
         project = Project.of(evidence.problem, evidence.version.patch, self._history, budget)
         experiments = Experiments(self._runner, evidence, budget)
-        steps = _Hunt(project, evidence, experiments, self._say).steps()
+        steps = _UndoSearch(project, evidence, experiments, self._say).steps()
 
         def turn(_: Evidence) -> list[Proposal | Clue]:
             # An undo also pleases outdated tests, so it would beat carrying the change through.
@@ -66,7 +66,7 @@ class UndoProposer(Proposer):
         yield Offer(_SECOND_TURN, turn)
 
 
-class _Hunt:
+class _UndoSearch:
     def __init__(
         self, project: Project, evidence: Evidence, experiments: Experiments, say: Say
     ) -> None:
