@@ -12,6 +12,7 @@ from hierdebug_core._tree.obstacles import function_obstacle
 from hierdebug_core._tree.usage import Usages, last_line, parameters, walk_scope
 
 MAX_DEPTH = 4
+_TOO_DEEP = "it is nested too deeply to analyse"
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,8 @@ def _decompose(function: Function, split: Callable[["_Splitter"], _Parts]) -> De
     node = function.node
     if node is None:
         reason = "it has a syntax error, or syntax that is newer than hierdebug's Python"
+        if function.is_too_deep:
+            reason = _TOO_DEEP
         whole = _note(function.first_line, function.last_line, reason)
         return Decomposition(function, (), (), (), (whole,))
     inputs = tuple(parameters(node.args))
@@ -75,8 +78,7 @@ def _decompose(function: Function, split: Callable[["_Splitter"], _Parts]) -> De
         else:
             parts = split(_Splitter(Extractor(function, node)))
     except RecursionError:
-        reason = "it is nested too deeply to analyse"
-        parts = _Parts([], [_note(function.first_line, function.last_line, reason)])
+        parts = _Parts([], [_note(function.first_line, function.last_line, _TOO_DEEP)])
     return Decomposition(function, inputs, outputs, tuple(parts.blocks), tuple(parts.kept_whole))
 
 

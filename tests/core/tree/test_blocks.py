@@ -251,3 +251,8 @@ def test_a_bad_proposed_span_is_dropped_and_the_rest_kept(span):
     decomposition = decompose_as(function_of(PROPOSED_FOR), [("good", 3, 6), ("bad", *span)])
     assert [block.name for block in all_blocks(decomposition)] == ["good"]
     assert len(decomposition.kept_whole) == 1
+
+
+def test_a_function_that_is_too_deep_is_not_said_to_be_broken():
+    function = function_of(f"def f(x):\n    return x{' + x' * 250}\n")
+    assert decompose(function).kept_whole == ("lines 1-2: it is nested too deeply to analyse",)
