@@ -46,6 +46,8 @@ class Texts:
         return "\n".join([*parts, f"Also at: {others}"] if others else parts)
 
     def find(self, text: str, chars: int) -> str:
+        if not text:
+            raise Unusable("Give a name or some text, with nothing after it.")
         if text[0] == text[-1] and text[0] in "'\"" and len(text) > 2:
             text = text[1:-1]
         rows = []

@@ -9,6 +9,7 @@ from hierdebug_core._evidence.secrets import Secrets
 from hierdebug_core._propose.conversation.answers import Lookup, read_answer
 from hierdebug_core._propose.conversation.edits import patch_from
 from hierdebug_core._propose.conversation.files import Unusable
+from hierdebug_core._propose.conversation.lookups import Texts
 from hierdebug_core._source.functions import functions_in
 from hierdebug_core._source.patch import Patch
 from hierdebug_core._source.workspace import Workspace
@@ -181,6 +182,12 @@ def test_questions_checks_and_words_are_told_apart():
     ]
     assert (answer.runs, answer.checks, answer.edits) == (["tax(1)"], ["assert tax(0) == 0"], [])
     assert answer.words[0] == "The rate looks wrong."
+
+
+def test_a_search_for_nothing_is_refused(tmp_path):
+    (lookup,) = read_answer("find ``").lookups
+    with pytest.raises(Unusable, match="Give a name"):
+        Texts(Workspace(tmp_path), [], Secrets({})).find(lookup.subject, 1000)
 
 
 def test_a_garbled_answer_is_an_edit_of_the_source_or_is_refused(edit):
