@@ -107,7 +107,7 @@ class Hints:
             texts += zip(strings_in(actual)[:8], strings_in(expected), strict=False)
         if "did not match" in self.messages:
             # `pytest.raises` quotes its pattern, and then the message that it got.
-            wanted, got, *_ = *strings_in(self.messages), "", ""
+            wanted, got = [*strings_in(self.messages), "", ""][:2]
             texts.append((got, wanted))
         found = []
         for got, wanted in texts:
