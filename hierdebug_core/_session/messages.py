@@ -75,11 +75,11 @@ def of_shared_state(
 
 def of_stubs(stubs: Sequence[Stub], problem: Problem) -> Outcome:
     them = "it" if len(stubs) == 1 else "them"
-    fail = "fails" if len(problem.at_stake) == 1 else "fail"
+    fail = tests_with_verb(problem.at_stake, "fail", "fails")
     message = (
-        f"{name_tests(problem.at_stake)} {fail} because {_are_stubs(stubs, problem)}, so there is "
-        f"no slip to search for. Write {them}, or have a model do so: run `hierdebug model pull`, "
-        "or name one with --model."
+        f"{fail} because {_are_stubs(stubs, problem)}, so there is no slip to search for. "
+        f"Write {them}, or have a model do so: run `hierdebug model pull`, or name one with "
+        "--model."
     )
     return Outcome(status="not_fixed", message=message, slug="needs-model")
 
@@ -204,6 +204,18 @@ def _of_given(problem: Problem) -> str:
     else:
         said.append("If what it does is wrong, have it assert what is right.")
     return " ".join(said)
+
+
+def of_deselected(number: int) -> str:
+    return f"{count(number, 'test')} {'was' if number == 1 else 'were'} deselected, and not run."
+
+
+def still_pass(number: int) -> str:
+    return "still passes" if number == 1 else "still pass"
+
+
+def tests_with_verb(tests: Sequence[str], plural: str, singular: str) -> str:
+    return f"{name_tests(tests)} {singular if len(tests) == 1 else plural}"
 
 
 def name_tests(tests: Sequence[str]) -> str:

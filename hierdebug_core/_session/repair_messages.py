@@ -15,8 +15,11 @@ from hierdebug_core._search.repair import Repair
 from hierdebug_core._session.messages import (
     name_tests,
     of_connection,
+    of_deselected,
     of_flaky_test,
     of_unfinished,
+    still_pass,
+    tests_with_verb,
 )
 from hierdebug_core._source.functions import MAX_DEPTH, Function
 from hierdebug_core._source.generated import is_generated
@@ -82,7 +85,7 @@ def _of_refused(problem: Problem, repair: Repair) -> Outcome:
     place = f"{problem.workspace.relative(change.path)}:{change.hunks[0].old.start}"
     sentences = [
         f"No convincing fix for {name_tests(problem.at_stake)}.",
-        f"{_verb(len(tests), 'They pass', 'It passes')} with an edit at {place}",
+        f"{'It passes' if len(tests) == 1 else 'They pass'} with an edit at {place}",
         f"({'; '.join(repair.explanation)}), which is a clue, but more likely wrong than right.",
         *confidence.reasons[:2],
         *repair.notes,
@@ -172,11 +175,10 @@ def _of_gate(verified: Verified, lead: str) -> Outcome:
     typed = sum(each.passed and each.test.startswith(BOUND_CASE) for each in reports)
     seen = replace(seen, still_passing=max(seen.still_passing - typed, 0))
     outcome = Outcome(status="fixed", message="", patch=verified.patch, verification=seen)
-    fixed = f"{name_tests(seen.now_passing)} now {_verb(len(seen.now_passing), 'pass', 'passes')}"
-    kept = f"{seen.still_passing} still {_verb(seen.still_passing, 'pass', 'passes')}"
+    fixed = tests_with_verb(seen.now_passing, "now pass", "now passes")
+    kept = f"{seen.still_passing} {still_pass(seen.still_passing)}"
     if seen.still_failing:
-        fail = _verb(len(seen.still_failing), "fail", "fails")
-        left = f"{name_tests(seen.still_failing)} still {fail}"
+        left = tests_with_verb(seen.still_failing, "still fail", "still fails")
         message = f"Partly fixed: {fixed} and none is broken, but {left}."
         return replace(outcome, status="partial", message=message)
     if not seen.now_passing:
@@ -221,15 +223,9 @@ def caveats(verified: Verified) -> str:
         said.append(f"Failing with the edit, and new, skipped or xfailed without it: {new}.")
     if seen.unknown:
         said.append(f"Left out as flaky or unfinished even without it: {_listed(seen.unknown)}.")
-    for test in verified.problem.baseline.unsteady[:1]:
-        said += (
-            [] if test in seen.unknown else [f"{test} is flaky, or depends on the tests' order."]
-        )
+    unsteady = verified.problem.baseline.unsteady
+    if unsteady and unsteady[0] not in seen.unknown:
+        said.append(f"{unsteady[0]} is flaky, or depends on the tests' order.")
     if seen.deselected:
-        were = _verb(seen.deselected, "were", "was")
-        said.append(f"{count(seen.deselected, 'test')} {were} deselected, and not run.")
+        said.append(of_deselected(seen.deselected))
     return "".join(f" {each}" for each in said)
-
-
-def _verb(count: int, plural: str, singular: str) -> str:
-    return singular if count == 1 else plural

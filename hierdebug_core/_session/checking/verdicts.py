@@ -21,7 +21,7 @@ from hierdebug_core._results import (
 )
 from hierdebug_core._runner.start_errors import StartFailed
 from hierdebug_core._session.checking.reviewing import Opinion
-from hierdebug_core._session.messages import name_tests
+from hierdebug_core._session.messages import name_tests, of_deselected, still_pass, tests_with_verb
 from hierdebug_core._session.repair_messages import GUARD_REMEDIES
 from hierdebug_core._session.run import Run
 from hierdebug_core._source.incoming.edit import Edit, FileEdit
@@ -175,30 +175,28 @@ def _verdict(
     if new := seen.tests("added_failing"):
         return "not_fixed", "breaks-tests", f"The edit adds {name_tests(new)}, which would fail."
     if lost := seen.tests("lost"):
-        vanish = _they(lost, "vanish or are", "vanishes or is")
+        vanish = tests_with_verb(lost, "vanish or are", "vanishes or is")
         return "not_fixed", "tests-vanish", f"With the edit, {vanish} skipped instead of passing."
-    passes = _they(mended, "now pass", "now passes")
+    passes = tests_with_verb(mended, "now pass", "now passes")
     slug, said = "still-failing", []
     if bent := [test for test in unmended if seen.changes[test] == "bent"]:
         slug = "tests-changed"
-        said.append(f"{_they(bent, 'pass', 'passes')} only because the edit changes the tests")
+        they_pass = tests_with_verb(bent, "pass", "passes")
+        said.append(f"{they_pass} only because the edit changes the tests")
     if found.still_failing:
-        said.append(_they(found.still_failing, "still fail", "still fails"))
+        said.append(tests_with_verb(found.still_failing, "still fail", "still fails"))
     if said and mended and (not named or set(named) & set(mended)):
         return "partial", slug, f"Partly fixed: {passes} and none breaks, but {' and '.join(said)}."
     if said:
         return "not_fixed", slug, f"The edit breaks no test, but {' and '.join(said)}."
     flaky = [t for t in found.unknown if (t in named if named else not mended)]
     if flaky := [test for test in flaky if seen.failed_before(test)]:
-        how = _they(flaky, "both pass and fail", "both passes and fails")
+        how = tests_with_verb(flaky, "both pass and fail", "both passes and fails")
         return "not_fixed", "flaky-test", f"The edit breaks no test, but {how} on the same code."
-    kept = f"{found.still_passing:,} still {'passes' if found.still_passing == 1 else 'pass'}"
+    kept = f"{found.still_passing:,} {still_pass(found.still_passing)}"
     if mended:
-        return (
-            "fixed",
-            "",
-            f"Verified: {passes}" + (f", and {kept}." if found.still_passing else "."),
-        )
+        others = f", and {kept}" if found.still_passing else ""
+        return "fixed", "", f"Verified: {passes}{others}."
     return "fixed", "", f"Verified: no test breaks, and {kept}."
 
 
@@ -218,14 +216,16 @@ def _caveats(
     if found.unknown and slug != "flaky-test":
         yield f"Left out as flaky: {_listed(found.unknown)}."
     if seen.not_run:
-        yield f"After several did not finish, {_they(seen.not_run, 'were', 'was')} not run."
-    if number := found.deselected:
-        yield f"{count(number, 'test')} {'was' if number == 1 else 'were'} deselected, and not run."
+        were = tests_with_verb(seen.not_run, "were", "was")
+        yield f"After several did not finish, {were} not run."
+    if found.deselected:
+        yield of_deselected(found.deselected)
 
 
 def _doubts(seen: Comparison, unrun: Sequence[Lines], reach: Reach) -> Iterator[str]:
     if rewritten := seen.tests("rewritten", "bent"):
-        yield f"It changes what {_they(rewritten, 'expect', 'expects')}. Make sure that is meant."
+        expect = tests_with_verb(rewritten, "expect", "expects")
+        yield f"It changes what {expect}. Make sure that is meant."
     if unrun:
         yield _of_unrun(unrun, reach)
 
@@ -251,7 +251,3 @@ def _message(report: TestReport) -> str:
     if report.status == "timeout":
         return "It did not finish in the time allowed."
     return report.failure.with_difference or "It was stopped."
-
-
-def _they(tests: Sequence[str], plural: str, singular: str) -> str:
-    return f"{name_tests(tests)} {singular if len(tests) == 1 else plural}"
