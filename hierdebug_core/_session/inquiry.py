@@ -85,7 +85,8 @@ class Inquiry:
                 graph.add_static(roots, callees_of, stop=run.budget_of(static_seconds).is_spent)
 
         problem = self._finder.find(start, add_static, thorough=thorough)
-        return self._noting_secrets(problem)
+        run.learn_secrets(problem.baseline.in_suite.values())
+        return problem
 
     def recall_problem(self) -> Problem | None:
         """For a follow-up question, which does without any test that has not been run yet."""
@@ -96,10 +97,6 @@ class Inquiry:
 
         if problem.target is None or problem.named or problem.question.bound:
             return None
-        recalled = self._finder.recall(problem, add_static)
-        return recalled and self._noting_secrets(recalled)
-
-    def _noting_secrets(self, problem: Problem) -> Problem:
-        for report in problem.baseline.in_suite.values():
-            self._run.secrets.learn(report.failure.secrets)
-        return problem
+        if recalled := self._finder.recall(problem, add_static):
+            self._run.learn_secrets(recalled.baseline.in_suite.values())
+        return recalled

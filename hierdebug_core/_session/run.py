@@ -1,6 +1,7 @@
 """What every question starts from: the request, with its settings and model worked out."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from hierdebug_core._budget import Budget, Clock
@@ -10,6 +11,7 @@ from hierdebug_core._events import Event, Listener, Phase, Progress
 from hierdebug_core._evidence.secrets import Secrets
 from hierdebug_core._model.choice import ModelChoice, choose_model, open_model
 from hierdebug_core._model.interface import Limits, Model
+from hierdebug_core._protocol.replies import TestReport
 from hierdebug_core._request import Request
 from hierdebug_core._results import Outcome
 from hierdebug_core._settings import Settings, workspace_settings
@@ -78,6 +80,11 @@ class Run:
         self.cancellation.check()
         if self.listener:
             self.listener(Progress(phase=phase, message=message, node_id=node_id))
+
+    def learn_secrets(self, reports: Iterable[TestReport]) -> None:
+        """Notes the secrets that these failures held, so that they are hidden from now on."""
+        for report in reports:
+            self.secrets.learn(report.failure.secrets)
 
     def require_model(self, what: str) -> Model:
         if self.model is None:

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from hierdebug_core._errors import HierdebugError
-from hierdebug_core._evidence.baseline import Baseline
 from hierdebug_core._protocol.requests import TYPED
 from hierdebug_core._results import Outcome
 from hierdebug_core._runner.start_errors import StartFailed, describe_copy
@@ -47,7 +46,7 @@ def _judge(
     inquiry.runner.launcher.for_gate.warm_up(GATE_SPARES)
     runs = SuiteRuns(inquiry.runner, run.say, run.settings.test_timeout, run.seconds, patience)
     before = runs.unchanged(problem) if starts else problem.baseline
-    _learn_secrets(run, before)
+    run.learn_secrets(before.in_suite.values())
     known = problem.on(replace(problem.baseline, in_suite=before.in_suite))
     if starts and (connection := connection_of_edit(inquiry.observer, known, edit)):
         return verdicts.of_connection(connection, before)
@@ -56,8 +55,7 @@ def _judge(
         seen = Comparer(sides, problem, edit, run.say).compare(before if starts else None)
     except StartFailed as failure:
         return verdicts.of_failed_start(failure, before)
-    for report in (*seen.after.reports.values(), *seen.as_they_were.values()):
-        run.secrets.learn(report.failure.secrets)
+    run.learn_secrets([*seen.after.reports.values(), *seen.as_they_were.values()])
     if seen.after.suite.effects:
         return verdicts.of_stopped_import(seen.after.suite.effects, before)
     _check_runnable(run, seen)
@@ -70,11 +68,6 @@ def _judge(
         mended = seen.tests("mended", "rewritten")
         opinion = opinion_of(run, edit, guard_for(problem, before), mended, reach.tests)
     return verdicts.of_comparison(run, seen, goals, reach, opinion, starts=starts)
-
-
-def _learn_secrets(run: Run, baseline: Baseline) -> None:
-    for report in baseline.in_suite.values():
-        run.secrets.learn(report.failure.secrets)
 
 
 def _check_runnable(run: Run, seen: Comparison) -> None:

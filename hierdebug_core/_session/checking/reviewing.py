@@ -122,8 +122,7 @@ def _problem(
     tests = [*goals, *[test for test in reaching if test not in mended][:_MOST_REACHING]]
     baseline = observer.survey(problem.baseline, tests, timeout=run.test_timeout / 4)
     baseline = observer.cover(baseline, [test for test in tests if test in baseline.in_suite])
-    for report in baseline.in_suite.values():
-        run.secrets.learn(report.failure.secrets)
+    run.learn_secrets(baseline.in_suite.values())
     goals = [test for test in goals if test in baseline.alone and baseline.alone[test].fails]
     problem = replace(problem.on(baseline), goals=goals)
     return problem.with_roots() if goals else replace(problem, roots=functions[:_MOST_FUNCTIONS])
