@@ -129,8 +129,8 @@ def lead_of(link: Link) -> str:
     return LINK_DEEDS.get(link.name) or f"{link.name} {'→' if ' ' in link.name else '='}"
 
 
-def describe_link(link: Link, *, value_width: int = 100) -> str:
-    said = f"{lead_of(link)} {shortened(link.value, value_width)}".strip()
+def describe_link(link: Link) -> str:
+    said = f"{lead_of(link)} {shortened(link.value, 100)}".strip()
     return f"{said} ({link.reason})" if link.reason else said
 
 

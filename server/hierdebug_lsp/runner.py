@@ -60,7 +60,7 @@ class Runner:
         return bool(self._runs)
 
     @contextmanager
-    def job(self, token: int | str | None = None) -> Iterator[Job]:
+    def job(self, token: int | str | None) -> Iterator[Job]:
         self._jobs.append(job := Job(token))
         try:
             yield job

@@ -38,12 +38,10 @@ def target_today(server: Server, findings: Findings) -> Function:
     raise HierdebugError(message, slug="no-function")
 
 
-async def request_for(
-    server: Server, function: Function, like: Request | None = None
-) -> tuple[Request, Options]:
+async def request_for(server: Server, function: Function, like: Request) -> tuple[Request, Options]:
     """A request on today's text and settings. `like` supplies the rest of it."""
     path = function.source.path
-    like = replace(like or Request(folder=Path()), target=f"{path}:{function.def_line}")
+    like = replace(like, target=f"{path}:{function.def_line}")
     return await request_in(server, path, like)
 
 

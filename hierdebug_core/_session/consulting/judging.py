@@ -93,12 +93,12 @@ class Judge:
         self._inquiry = inquiry
         self._evidence = evidence
         self._problem = evidence.problem
-        self.trials = Trials(inquiry.runner, run.budget_of(math.inf))
+        self._trials = Trials(inquiry.runner, run.budget_of(math.inf))
 
     def judge(self, patch: Patch) -> Judged:
         self._run.say("model", "Running the failing tests with the model's edit")
         hide = self._run.secrets.hide
-        trial, version = self.trials.of_patch(self._problem, patch)
+        trial, version = self._trials.of_patch(self._problem, patch)
         if trial.result in ("invalid", "stopped"):
             return Judged(version, hide(trial.message))
         if not trial.now_passing:
