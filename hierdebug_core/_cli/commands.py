@@ -28,6 +28,9 @@ OptionalTarget = Annotated[
     str | None,
     Argument(metavar="TARGET", help=f"{_TARGET} Or tests, as for pytest. By default, all of them."),
 ]
+TargetUnlessCalled = Annotated[
+    str | None, Argument(metavar="TARGET", help=f"{_TARGET} Optional with --call or --script.")
+]
 Tests = Annotated[
     list[str] | None, Option("--test", metavar="NODEID", help="Use this test. Repeatable.")
 ]
@@ -213,9 +216,7 @@ def why(
 @app.command(epilog=_PYTEST_ARGS)
 def trace(
     context: typer.Context,
-    target: Annotated[
-        str | None, Argument(metavar="TARGET", help=f"{_TARGET} Optional with --call or --script.")
-    ] = None,
+    target: TargetUnlessCalled = None,
     tests: Tests = None,
     expect: Expect = None,
     call: Call = None,
@@ -244,9 +245,7 @@ def trace(
 @app.command(epilog=_PYTEST_ARGS)
 def tree(
     context: typer.Context,
-    target: Annotated[
-        str | None, Argument(metavar="TARGET", help=f"{_TARGET} Optional with --call or --script.")
-    ] = None,
+    target: TargetUnlessCalled = None,
     tests: Tests = None,
     expect: Expect = None,
     call: Call = None,

@@ -158,7 +158,7 @@ class _Worker:
         setup["context_tokens"] = context_tokens
         packages = str(Path(__file__).parents[2])
         # The openai package would send these to whichever endpoint was named.
-        inherited = {name: text for name, text in os.environ.items() if name[:7] != "OPENAI_"}
+        inherited = {n: text for n, text in os.environ.items() if not n.startswith("OPENAI_")}
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-c", _START, packages, json.dumps(setup, default=str)],
             stdin=subprocess.PIPE,

@@ -12,6 +12,7 @@ from hierdebug_core._evidence.question import Question
 from hierdebug_core._results import Case, Outcome
 from hierdebug_core._session.run import Run
 from hierdebug_core._source.functions import Function, functions_in
+from hierdebug_core._source.patch import Patch
 from hierdebug_core._source.workspace import FOREIGN_FOLDERS, Workspace
 from hierdebug_core._tree.callees import CalleeFinder
 from hierdebug_core._tree.nodes import Findings, build_tree
@@ -45,7 +46,7 @@ def outcome_without_running(
     workspace = run.workspace
     findings = Findings(
         cases={(function.key, None): cases},
-        patch=outcome.patch if outcome.verification else Findings().patch,
+        patch=outcome.patch if outcome.verification else Patch(),
         solved=outcome.status == "fixed",
     )
     tree = build_tree(workspace, [static_outline(run, function)], findings)

@@ -4,7 +4,6 @@ import csv
 import importlib.util
 import json
 import os
-import re
 import sys
 import tomllib
 from collections.abc import Iterator, Sequence
@@ -14,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from hierdebug_core import Cancellation, HierdebugError
+from realcode_bench._corpus.split import canonical
 from realcode_bench._realcode.copies import temporary_copy
 from realcode_bench._realcode.sources import Release, Source
 from realcode_bench._runs.cache import cached
@@ -133,7 +133,7 @@ def _installs(folder: Path) -> Iterator[list[str]]:
 def _as_local(requirement: str, project: str) -> str:
     """An extra may name the project itself, which must not come from the index."""
     name, bracket, extras = requirement.partition("[")
-    same = re.sub(r"[-_.]+", "-", name.strip()).lower() == re.sub(r"[-_.]+", "-", project).lower()
+    same = canonical(name.strip()) == canonical(project)
     return f".{bracket}{extras}" if same else requirement
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import openai
 
 from hierdebug_core._errors import HierdebugError
+from hierdebug_core._model.keys import KEY_VARIABLE
 
 Json = dict[str, Any]
 
@@ -23,7 +24,7 @@ class Connection:
         self.root = url.removesuffix("/v1")
         """Where a server's own API starts."""
         self.is_loopback = is_loopback
-        self.key = os.environ.get("HIERDEBUG_API_KEY", "").strip()
+        self.key = os.environ.get(KEY_VARIABLE, "").strip()
         if not (self.key.isascii() and self.key.isprintable()):
             raise HierdebugError(
                 "HIERDEBUG_API_KEY holds characters that no key has. Correct it.",
