@@ -37,7 +37,7 @@ export class Loopback {
   /** `find` gives the model for a name that was passed to `urlOf`. */
   constructor(private readonly find: (name: string) => Promise<Chat>) {}
 
-  /** Nothing listens until this is first called. The server's remedies.py knows this form. */
+  /** Nothing listens until this is first called. choice.py and remedies.py match this form. */
   async urlOf(name: string): Promise<string> {
     this.listening ??= once(this.server.listen(0, "127.0.0.1"), "listening").then(
       () => `http://127.0.0.1:${(this.server.address() as AddressInfo).port}`,

@@ -100,10 +100,10 @@ class Dialogue:
             if choice is None or choice.call in asked:
                 break
             asked.add(choice.call)
-            index = self._pick(choice)
-            if isinstance(index, str):
+            picked = self._pick(choice)
+            if isinstance(picked, str):
                 try:
-                    typed = choice.expecting(request, index)
+                    typed = choice.expecting(request, picked)
                     assert typed
                     request, outcome = typed, self._debug(typed)
                 except HierdebugError as error:
@@ -111,14 +111,14 @@ class Dialogue:
                         raise
                     self._screen.print(self._screen.prose(str(error), "red", most_rows=4))
                     asked.remove(choice.call)
-            elif index is None:
+            elif picked is None:
                 break
-            elif choice.patches[index] == outcome.patch:
-                return _confirmed(outcome, choice, index)
-            elif narrower := choice.request(request, index):
+            elif choice.patches[picked] == outcome.patch:
+                return _confirmed(outcome, choice, picked)
+            elif narrower := choice.request(request, picked):
                 request, outcome = narrower, self._debug(narrower)
             else:
-                return _confirmed(self._verified(request, outcome, choice, index), choice, index)
+                return _confirmed(self._verified(request, outcome, choice, picked), choice, picked)
         return outcome
 
     def _pick(self, choice: Choice) -> int | str | None:

@@ -10,8 +10,11 @@ from hierdebug_core._evidence.suspicion import Clue
 from hierdebug_core._propose.proposal import Offer, Proposal, Proposer
 
 
-class Discreet(Proposer):
-    """A value that a test expects is a hint for edits, even if it came from the environment."""
+class WithoutSecrets(Proposer):
+    """Drops another proposer's edits that would write a secret into the code.
+
+    They arise because edits copy what a test expects, which may have come from the environment.
+    """
 
     def __init__(self, proposer: Proposer, secrets: Secrets) -> None:
         self._proposer = proposer

@@ -96,7 +96,7 @@ def of_value(
 
 
 def with_links(outcome: Outcome, links: tuple[Link, ...], workspace: Workspace) -> Outcome:
-    """For an outcome with a failing test. It also gets the texts that the links point into."""
+    """The outcome with this chain of causes, and with the texts that the links point into."""
     texts = {each.file: workspace.source(workspace.root / each.file).text for each in links}
     return replace(outcome, why=links, texts={**texts, **outcome.texts})
 

@@ -176,8 +176,9 @@ def _assertions_that_held(workspace: Workspace, site: Frame | None) -> set[int]:
     test = function_at(workspace.source(site.place.path), site.line)
     lines: set[int] = set()
     for node in ast.walk(test.node) if test and test.node else ():
-        is_call = isinstance(node, ast.Call) and last_name(node.func).startswith("assert")
-        if isinstance(node, ast.Assert | ast.Call) and (is_call or isinstance(node, ast.Assert)):
+        if isinstance(node, ast.Assert) or (
+            isinstance(node, ast.Call) and last_name(node.func).startswith("assert")
+        ):
             own = range(node.lineno, last_line(node) + 1)
             lines.update(() if site.line in own else own)
     return lines

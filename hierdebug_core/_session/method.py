@@ -1,4 +1,4 @@
-"""Turns the `method` and `without` settings into parts. No other module reads those two."""
+"""Turns the `method` and `without` settings into the parts that a run is made of."""
 
 from dataclasses import replace
 

@@ -19,7 +19,7 @@ from hierdebug_core._search.repair import Repair, repair
 from hierdebug_core._search.search import Search
 from hierdebug_core._search.tree import SearchParts, VersionTree
 from hierdebug_core._session import explaining, messages, renames, repair_messages
-from hierdebug_core._session.discretion import Discreet
+from hierdebug_core._session.discretion import WithoutSecrets
 from hierdebug_core._session.inquiry import Inquiry
 from hierdebug_core._session.leading import leading_with
 from hierdebug_core._session.method import Method
@@ -34,7 +34,8 @@ from hierdebug_core._verify.consent import connection_of_search
 from hierdebug_core._verify.gate import Verified
 
 _LAST_SURVEY_SECONDS = 3.0
-_FOLLOWING = ("trace", "why", "guide")
+# The actions that show what a failing test did, and so need a test that can be run.
+_SHOWING_ACTIONS = ("trace", "why", "guide")
 
 
 def debug_for_real(run: Run, workers: Workers) -> Outcome:
@@ -92,9 +93,9 @@ def find_problem(run: Run, inquiry: Inquiry) -> Problem:
     problem = inquiry.find_problem(thorough=is_fix, static_seconds=1 if is_fix else 5)
     if is_fix:
         problem = renames.with_broken_imports(run, inquiry, problem)
-    if is_fix or action in _FOLLOWING:
+    if is_fix or action in _SHOWING_ACTIONS:
         messages.check_runnable(problem, inquiry.runner.launcher.python)
-    may_go_on = is_fix or (action in _FOLLOWING and not problem.is_reached)
+    may_go_on = is_fix or (action in _SHOWING_ACTIONS and not problem.is_reached)
     may_go_on &= run.request.value is None
     if may_go_on and target and problem.failed and not (problem.goals or problem.named):
         wider = inquiry.find_problem(
@@ -168,11 +169,11 @@ def _answer(
     if shared:
         budget = run.budget_of(max(budget.seconds_left, seconds))
     runner.launcher.for_gate.warm_up(GATE_SPARES)
-    proposers = [Discreet(e, run.secrets) for e in method.proposers(runner, history, run.say)]
+    proposers = method.proposers(runner, history, run.say)
     parts = SearchParts(
         runner=runner,
         gatherer=gatherer,
-        proposers=proposers,
+        proposers=[WithoutSecrets(each, run.secrets) for each in proposers],
         budget=budget,
         say=run.say,
         secrets=run.secrets,

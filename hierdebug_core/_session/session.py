@@ -21,8 +21,8 @@ from hierdebug_core._session.workers import Workers
 from hierdebug_core._source.patch import Patch
 from hierdebug_core._verify.trial import Trial
 
-# Slips in a question, which come to light between jobs and so leave the workers as they were.
-_SLIPS = frozenset({"bad-value", "line-not-run", "no-such-test"})
+# These mistakes in a request come to light between jobs, so the workers can be kept.
+_HARMLESS_ERRORS = frozenset({"bad-value", "line-not-run", "no-such-test"})
 
 
 class Session:
@@ -140,7 +140,7 @@ class Session:
                     yield
                 run.cancellation.check()
             except BaseException as error:
-                if isinstance(error, HierdebugError) and error.slug in _SLIPS:
+                if isinstance(error, HierdebugError) and error.slug in _HARMLESS_ERRORS:
                     self._rest()
                 else:
                     # A worker may be in the middle of a job.

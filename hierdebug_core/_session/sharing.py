@@ -29,7 +29,7 @@ from hierdebug_core._verify.consent import connection_of_search
 from hierdebug_core._verify.gate import Rejected, Verdict, Verified
 
 _MOST_TESTS = 3
-"""That are looked into before the rest are called flaky."""
+"""How many are looked into before the rest are called flaky."""
 _MOST_ROUNDS, _MOST_COMBINATIONS = 4, 12
 _LEAST_SECONDS = 10.0
 _CONFIDENCE = Confidence(
@@ -77,16 +77,18 @@ def mend_shared_state(
     elif problem.target:
         tests = [test for test in tests if problem.reaches(test, problem.targets)]
     budget = run.budget_of(seconds)
-    case = _Case(run, inquiry, problem, budget)
-    if not tests or (finding := case.look_into(tests)) is None:
+    repair = _OrderRepair(run, inquiry, problem, budget)
+    if not tests or (finding := repair.look_into(tests)) is None:
         return None
-    outcome = replace(case.mend(finding), stats=Stats(candidates=budget.tried))
-    outcome = Report(replace(evidence, problem=case.problem)).filled_in(outcome)
-    outcome = leading_with(outcome, problem.workspace, _suspects(case.findings))
-    return SharedState(outcome, finding.test, case.story())
+    outcome = replace(repair.mend(finding), stats=Stats(candidates=budget.tried))
+    outcome = Report(replace(evidence, problem=repair.problem)).filled_in(outcome)
+    outcome = leading_with(outcome, problem.workspace, _suspects(repair.findings))
+    return SharedState(outcome, finding.test, repair.story())
 
 
-class _Case:
+class _OrderRepair:
+    """Finds and mends one shared object after another, and keeps what it has found."""
+
     def __init__(self, run: Run, inquiry: Inquiry, problem: Problem, budget: Budget) -> None:
         self._run, self._inquiry, self._budget = run, inquiry, budget
         self.problem = problem

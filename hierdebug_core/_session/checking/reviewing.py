@@ -82,7 +82,9 @@ def _opinion(
 ) -> Opinion:
     functions = [f for c in patch for f in watched_functions(c, before=True) if c.function_after(f)]
     problem = _problem(run, inquiry, mended, reaching, functions)
-    gatherer = Gatherer(inquiry.runner, inquiry.recorder, History(run.workspace), lambda all: all)
+    gatherer = Gatherer(
+        inquiry.runner, inquiry.recorder, History(run.workspace), lambda whole: whole
+    )
     evidence = gatherer.of_original(problem)
     version = Version(patch) if problem.can_swap(edited_bodies(patch)) else Version(patch, patch)
     seeds = _seeds(inquiry, evidence, functions, patch)

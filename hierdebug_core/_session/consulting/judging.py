@@ -31,7 +31,7 @@ _MOST_DOUBTS = 3
 _LEAST_CHECKS = 2
 
 
-class Check(NamedTuple):
+class CheckedStatement(NamedTuple):
     """One of the model's statements, as it went without the edit and with it."""
 
     statement: str
@@ -55,7 +55,7 @@ class Judged:
     """None if it did not get as far as the gate."""
     review: Review | None = None
     signs: Sequence[Sign] = ()
-    checks: Sequence[Check] = ()
+    checks: Sequence[CheckedStatement] = ()
     cause: str = ""
     """In the model's words."""
     is_confirmed: bool = False
@@ -66,7 +66,7 @@ class Judged:
         return isinstance(self.verdict, Verified) and not self.verdict.verification.still_failing
 
     @property
-    def assertions(self) -> list[Check]:
+    def assertions(self) -> list[CheckedStatement]:
         return [each for each in self.checks if is_check(each.statement)]
 
     @property
@@ -132,7 +132,7 @@ class Judge:
             )
             for each in (ORIGINAL, judged.version)
         )
-        return replace(judged, checks=list(map(Check, statements, before, after)))
+        return replace(judged, checks=list(map(CheckedStatement, statements, before, after)))
 
     def _of_verified(self, verdict: Verified, version: Version, seen: Review) -> Iterator[str]:
         hide = self._run.secrets.hide
