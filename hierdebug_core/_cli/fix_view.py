@@ -11,7 +11,7 @@ from hierdebug_core import _phrases as phrases
 from hierdebug_core._cli.screen import Entry, Screen, Section, line
 from hierdebug_core._notes import describe_changed_call
 from hierdebug_core._phrases import count, printable
-from hierdebug_core._results import Outcome
+from hierdebug_core._results import Outcome, Status
 from hierdebug_core._source.patch import Patch
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
@@ -20,9 +20,7 @@ _ROWS_WITH_CONTEXT = 14
 
 
 def fix_sections(screen: Screen, outcome: Outcome, *, refactoring: bool) -> Iterator[Section]:
-    # An error with a patch is a verified fix that could not be written.
-    status = "fixed" if outcome.status == "error" else outcome.status
-    title = phrases.name_of_edit(status, refactoring=refactoring).capitalize()
+    title = phrases.name_of_edit(_status_of_edit(outcome), refactoring=refactoring).capitalize()
     edits = [[screen.row(line(f"• {each}", "italic"))] for each in outcome.explanation]
     yield Section(title, [*_diff(screen, outcome.patch, outcome.root), *edits], 20)
     if confidence := outcome.confidence:
@@ -47,6 +45,15 @@ def changed_calls(screen: Screen, outcome: Outcome) -> list[Entry]:
     described = (describe_changed_call(each, width) for each in outcome.changed_calls)
     # Two calls may differ only in the part that is cut off.
     return [screen.prose(each, most_rows=3) for each in dict.fromkeys(described)]
+
+
+def _status_of_edit(outcome: Outcome) -> Status:
+    """Where `--apply` or `--save-tests` failed, the outcome's status has become `error`."""
+    if outcome.status != "error":
+        return outcome.status
+    if outcome.verification is None:
+        return "suggested"
+    return "partial" if outcome.verification.still_failing else "fixed"
 
 
 def _diff(screen: Screen, patch: Patch, root: Path, *, context: bool = True) -> list[Entry]:

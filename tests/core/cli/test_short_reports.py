@@ -19,7 +19,7 @@ from hierdebug_core import Explained, Outcome, Request
 from hierdebug_core._brief import brief_json
 from hierdebug_core._cli.main import main
 from hierdebug_core._cli.report import print_report
-from hierdebug_core._results import FailingTest, Link, Node, Suspect
+from hierdebug_core._results import FailingTest, Link, Node, Suspect, Verification
 from tests.core.cli.outcomes import ROOT, outcomes, patch_of
 
 LINK = Link(file="a.py", line=1, function="f", name="size", value="3", reason="it was counted")
@@ -204,3 +204,17 @@ def test_json_is_all_that_a_program_gets(explaining, capsys, flag):
     out, err = capsys.readouterr()
     assert json.loads(out)["why"][0]["name"] == "size"
     assert "size" not in err
+
+
+@pytest.mark.parametrize(
+    ("verification", "title"),
+    [
+        (Verification(now_passing=("a",), still_passing=0), "Verified fix"),
+        (Verification(now_passing=("a",), still_passing=0, still_failing=("b",)), "Partial fix"),
+        (None, "Suggested edit (not verified)"),
+    ],
+)
+def test_an_error_in_writing_does_not_make_an_edit_verified(verification, title):
+    patch = patch_of("a = 1\n", "a = 2\n")
+    outcome = replace(FAILED, status="error", patch=patch, verification=verification)
+    assert title in report(outcome).splitlines()
