@@ -274,10 +274,10 @@ class Gate:
     ) -> Rejected | None:
         """For a test that failed with the edit. None if it can also fail without it."""
         baseline = problem.baseline
-        with_edit, without = (
-            {each.passed for each in self._run_warm(baseline, tried, [baseline.order(test)], 2)}
-            for tried in (version, ORIGINAL)
-        )
+        orders = [baseline.order(test)]
+        with_edit = {each.passed for each in self._run_warm(baseline, version, orders, 2)}
+        # Runs that share a process or go side by side could make a steady test look flaky.
+        without = {each.passed for _ in range(2) for each in self._run_apart(baseline, orders)}
         if (with_edit, without) == ({False}, {True}):
             return Rejected(problem, f"it breaks {test}", test)
         if len(without) == 1 and test not in self._steady:
@@ -287,6 +287,12 @@ class Gate:
             )
             self._steady += [test] if test not in again or again[test].passed else []
         return Rejected(problem, f"it breaks {test}") if test in self._steady else None
+
+    def _run_apart(self, baseline: Baseline, orders: Sequence[TestOrder]) -> list[TestReport]:
+        """On the unchanged code, in a process in which no test has run."""
+        if not self._runner.forks:
+            self._runner.rest()
+        return self._run_warm(baseline, ORIGINAL, orders)
 
     def _run_warm(
         self, baseline: Baseline, version: Version, orders: Sequence[TestOrder], times: int = 1

@@ -2,6 +2,7 @@
 
 import os
 import re
+import socket
 import subprocess
 import sys
 import tempfile
@@ -11,6 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hierdebug_core._runner.runner import Runner
 from hierdebug_core._source.apply import apply_patch
 from hierdebug_core._verify.gate import Verified
 from tests.core.repair.support import changed_lines, run
@@ -143,6 +145,32 @@ def test_a_plugin_that_selects_tests_does_not_narrow_the_gate(make_project):
     tests = f"{TEST}def test_old(): assert gap(1, 1) == 2\n"
     root = make_project({"gaps.py": GAP, "test_gaps.py": tests, "conftest.py": like_testmon})
     with opened(root, "gaps.py::gap") as project:
+        assert project.verify({"+": "-"}).reason == "it breaks test_gaps.py::test_old"
+
+
+def test_a_test_that_cannot_run_beside_itself_is_not_flaky(make_project, monkeypatch):
+    monkeypatch.setattr(Runner, "_cores", lambda _: 2)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = free.getsockname()
+    tests = (
+        f"import socket, time\n{TEST}def test_old():\n"
+        "    assert gap(1, 1) == 2\n"
+        f"    with socket.create_server({address}):\n"
+        "        time.sleep(0.3)\n"
+    )
+    with opened(make_project({"gaps.py": GAP, "test_gaps.py": tests}), "gaps.py::gap") as project:
+        assert project.verify({"+": "-"}).reason == "it breaks test_gaps.py::test_old"
+
+
+def test_without_fork_a_test_that_cannot_run_twice_is_not_flaky(make_project, monkeypatch):
+    monkeypatch.setenv("HIERDEBUG_NO_FORK", "1")
+    tests = (
+        f"import sys\n{TEST}def test_old():\n"
+        "    assert not hasattr(sys, 'registered')\n"
+        "    sys.registered = True\n"
+        "    assert gap(1, 1) == 2\n"
+    )
+    with opened(make_project({"gaps.py": GAP, "test_gaps.py": tests}), "gaps.py::gap") as project:
         assert project.verify({"+": "-"}).reason == "it breaks test_gaps.py::test_old"
 
 
