@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 
 from hierdebug_core._protocol.replies import TestReport
-from hierdebug_core._protocol.requests import Batch, Job, Permissions, RunTests
+from hierdebug_core._protocol.requests import Batch, Job, Permissions, RunSnippet, RunTests
 from hierdebug_core._protocol.wire import encode
 from hierdebug_core._runner.jobs import JobResult
 
@@ -48,7 +48,9 @@ class Reuse:
         life = max(_LIFE_IN_STARTS * self.start_seconds, _LEAST_LIFE_SECONDS)
         # A file or connection that unguarded code has left open would be open to candidates too.
         has_effects = not batch.permissions and any(result.effects for result in results)
-        return self._is_trusted and not has_effects and self._worked_seconds < life
+        # A snippet leaves an audit hook behind, which keeps tests from reading hidden files.
+        has_hook = any(isinstance(job, RunSnippet) for job in batch.jobs)
+        return self._is_trusted and not (has_effects or has_hook) and self._worked_seconds < life
 
 
 def is_plain_run(job: Job) -> bool:

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 import pytest
 
 from hierdebug_core import Settings
-from hierdebug_core._protocol.requests import Permissions, RunTests, TestOrder
+from hierdebug_core._protocol.requests import Permissions, RunSnippet, RunTests, TestOrder
 from hierdebug_core._runner.jobs import function_edit
 from hierdebug_core._runner.launcher import Launcher
 from hierdebug_core._runner.worker import Worker, start_request
@@ -122,7 +122,10 @@ def worker_without_fork(make_project, monkeypatch, tests):
         worker = Worker(launcher, start_request(workspace, settings), may_fork=True, patience=60)
         job = RunTests([TestOrder(worker.suite.tests[0], 10, 30)])
 
-        def run_test(guard=None):
+        def run_test(guard=None, after_snippet=False):
+            if after_snippet:
+                snippet = RunSnippet(str(workspace.root / "gaps.py"), ["gap(1, 2)"])
+                worker.run([snippet], guard, shares_process=True)
             return worker.run([job], guard, shares_process=True)[0].reports[0].failure.message
 
         yield run_test
@@ -168,3 +171,9 @@ def test_without_fork_a_process_with_a_lasting_mark_is_replaced(make_project, mo
         first, second = run_test(), run_test()
     assert first.startswith("ValueError") and second.startswith("ValueError")
     assert first != second
+
+
+def test_without_fork_a_snippets_limits_do_not_bind_later_tests(make_project, monkeypatch):
+    tests = "import gaps\ndef test_it():\n    open('.env').close()\n"
+    with worker_without_fork(make_project, monkeypatch, tests) as run_test:
+        assert run_test(Permissions(), after_snippet=True).startswith("FileNotFoundError")
