@@ -6,7 +6,8 @@ import contextlib
 import gc
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from operator import is_
 from types import FunctionType
 from typing import Any
@@ -17,27 +18,37 @@ from .modules import loaded_modules, module_file
 
 # Restoring has to stay cheaper than starting again. What lies deeper than this is left as it is.
 _MAX_ITEMS = 200_000
-_CONTAINERS_A_SHELF = 64
+_GROUP_SIZE = 64
 _BOUNDARY = (object(),)
 
-_Restorer = tuple[object, Callable[[], None]]
+_Restorer = tuple[Any, Callable[[], None]]
 """A container, and what puts its contents back."""
 
 
-class _Shelf:
-    """Containers that are looked over in one call, since a job changes few of the thousands."""
+class _ContainerGroup:
+    """Containers that are checked together, since a job changes few of the thousands."""
 
     def __init__(self, restorers: Sequence[_Restorer]) -> None:
         self._restorers = restorers
-        self._containers = [each for container, _ in restorers for each in (container, _BOUNDARY)]
-        self._held = gc.get_referents(*self._containers)
+        self._containers: list[object] = []
+        self._views: list[Iterable[object]] = []
+        for container, _ in restorers:
+            # A dictionary's referents omit string keys, and on Python 3.13 an instance's values.
+            if issubclass(type(container), dict):
+                self._views += (dict.keys(container), dict.values(container), _BOUNDARY)
+            if type(container) is not dict:
+                self._containers += (container, _BOUNDARY)
+        self._held = self._held_now()
 
     def restore(self) -> None:
-        held = gc.get_referents(*self._containers)
+        held = self._held_now()
         if len(held) != len(self._held) or not all(map(is_, held, self._held)):
             for _, restore in self._restorers:
                 with contextlib.suppress(Exception):
                     restore()
+
+    def _held_now(self) -> list[object]:
+        return [*gc.get_referents(*self._containers), *chain.from_iterable(self._views)]
 
 
 class ProjectState:
@@ -63,13 +74,13 @@ class ProjectState:
                 with contextlib.suppress(Exception):
                     queue += self._remember(thing)
         self.is_whole = len(queue) < _MAX_ITEMS
-        starts = range(0, len(self._restorers), _CONTAINERS_A_SHELF)
-        self._shelves = [_Shelf(self._restorers[at : at + _CONTAINERS_A_SHELF]) for at in starts]
+        starts = range(0, len(self._restorers), _GROUP_SIZE)
+        self._groups = [_ContainerGroup(self._restorers[at : at + _GROUP_SIZE]) for at in starts]
 
     def restore(self) -> set[str]:
         """Returns the project's files that have been imported since. Those stay."""
-        for shelf in self._shelves:
-            shelf.restore()
+        for group in self._groups:
+            group.restore()
         for name in os.environ.keys() - self._environment.keys():
             del os.environ[name]
         os.environ.update(self._environment.items() - os.environ.items())
