@@ -116,7 +116,7 @@ class Baseline:
 
     def permissions(self, *, connections: bool) -> Permissions:
         """What changed code may do. `connections` adds those that the unchanged code opened."""
-        effects = [each for each in self.effects if connections or each.action != "connection"]
+        effects = [each for each in self.effects if connections or each.action != Action.CONNECTION]
         return self.confinement or replace(self.consent, effects=sorted(effects))
 
     @cached_property
@@ -173,8 +173,8 @@ class Baseline:
             return TestOrder(test, cpu, 1 + 3 * cpu, watch, stop_on)
         # On its own, a test also pays for fixtures and imports that others paid for in the suite.
         alone = self.alone.get(test)
-        is_known = alone and not alone.after_others
-        extra = 1.5 * (alone.cpu_seconds if alone and is_known else 2 * self.slowest_test)
+        first_run = alone.cpu_seconds if alone and not alone.after_others else 2 * self.slowest_test
+        extra = 1.5 * first_run
         slowed = watch or patiently
         cpu = 1 + _TRACING_SLOWDOWN * known.cpu_seconds if slowed else 0.2 + 6 * known.cpu_seconds
         cpu += _RECORDING_SECONDS if watch == "cases" else 0

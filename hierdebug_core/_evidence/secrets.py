@@ -13,7 +13,7 @@ from hierdebug_core._protocol.secrets import (
     entries_of,
     is_secret,
     is_secret_name,
-    may_be_parsers,
+    may_be_parser_token,
     secrets_in,
 )
 from hierdebug_core._results import Case, Change, Link
@@ -113,7 +113,7 @@ class Secrets:
             # `token.value for token in tokens` is about a parser's, but `self.token` may not be.
             *others, last = _WORD.findall(value.name) or [""]
             is_loop = " for " in value.name
-            words = [w for w in others if not (is_loop and may_be_parsers(w))]
+            words = [w for w in others if not (is_loop and may_be_parser_token(w))]
             new["value"] = self._named(_most_secret([*words, last]), new["value"])
         elif isinstance(value, Case):
             if value.wrong and new["expected"] == new["actual"]:
@@ -180,7 +180,7 @@ class Secrets:
 
 
 def _most_secret(names: Iterable[str]) -> str:
-    return min(filter(is_secret_name, names), key=may_be_parsers, default="")
+    return min(filter(is_secret_name, names), key=may_be_parser_token, default="")
 
 
 def _without_assigned(found: re.Match[str]) -> str:
@@ -219,9 +219,9 @@ def _without_labelled(text: str) -> str:
         value = _LABELLED.match(text, label.end())
         if not value or (label[0] == f"{label[1]} " and not is_option):
             continue
-        if value[2] and not (is_option or is_secret(label[1], value[2].strip("'\""))):
-            continue
         if value[2]:
+            if not (is_option or is_secret(label[1], value[2].strip("'\""))):
+                continue
             mask = value[1] + repr(MASK)
         elif value[0] in ("None", "True", "False", "b") or text.startswith("(", value.end()):
             continue

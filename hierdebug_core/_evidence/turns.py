@@ -48,20 +48,22 @@ def run_variants(
     is_worthwhile &= not baseline.consent.allow_write
     if not is_worthwhile or not all(_is_light(baseline.alone.get(test)) for test in tests):
         return runner.run(jobs, version, rules, seconds=seconds)
-    framed: list[RunTests] = []
+    with_controls: list[RunTests] = []
     for start in range(0, len(jobs), share):
         group = jobs[start : start + share]
         own = dict.fromkeys(order.id for job in group for order in job.tests)
         control = RunTests([baseline.order(test, "calls") for test in own])
-        framed += [control, *group, control]
+        with_controls += [control, *group, control]
     # If the version has to be imported, that may do what the usual imports do.
     runner.suite_of(version, rules)
-    answers = runner.run(framed, version, _NO_EFFECTS, seconds=seconds, jobs_a_fork=share + 2)
+    answers = runner.run(
+        with_controls, version, _NO_EFFECTS, seconds=seconds, jobs_a_fork=share + 2
+    )
     results: list[JobResult] = []
     doubtful: list[int] = []
-    for start in range(0, len(framed), share + 2):
+    for start in range(0, len(with_controls), share + 2):
         first, *between, last = answers[start : start + share + 2]
-        is_steady = not last.ended or _course(first) == _course(last)
+        is_steady = not last.ended or _what_happened(first) == _what_happened(last)
         for result in between:
             doubtful += [len(results)] if result.effects or not is_steady else []
             results.append(result)
@@ -89,7 +91,7 @@ def _is_light(report: TestReport | None) -> bool:
     return report.cpu_seconds < _QUICK_SECONDS and not report.effects
 
 
-def _course(result: JobResult) -> list[object]:
+def _what_happened(result: JobResult) -> list[object]:
     return [
         (
             each.status,

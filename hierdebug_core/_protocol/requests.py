@@ -308,7 +308,7 @@ class Batch(Message):
     restore: bool = False
     """Without `fork`, whether to undo the last job too, so that another batch can follow."""
     jobs_a_fork: int = 1
-    """So many take turns in one, for as long as each leaves only what can be put back."""
+    """How many jobs take turns in one fork, while each leaves only what can be put back."""
 
 
 class StepGoal(Message):

@@ -28,7 +28,7 @@ def is_secret_name(name: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def may_be_parsers(name: str) -> bool:
+def may_be_parser_token(name: str) -> bool:
     """Whether it is called a token, with nothing to say that it grants access."""
     rest, is_token = _TOKEN.subn("", _in_snake_case(name))
     return bool(is_token) and not (is_secret_name(rest) or _OF_ACCESS.search(rest))
@@ -36,7 +36,7 @@ def may_be_parsers(name: str) -> bool:
 
 def is_secret(name: str, text: str, *, is_in_object: bool = False) -> bool:
     """What may be a parser's token counts only if it reads like a credential."""
-    if not may_be_parsers(name):
+    if not may_be_parser_token(name):
         return is_secret_name(name)
     parts = (_LONG_PIECE if is_in_object or " " in text else _LONG_RUN).findall(text)
     return bool(_TELLTALE.search(text)) or not all(map(_PLAIN_WORD.fullmatch, parts))

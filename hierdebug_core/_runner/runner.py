@@ -117,12 +117,12 @@ class Runner:
         undone = (each for each in version.imported if not version.patch.change_to(each.path))
         texts = _texts(swapped) | {str(each.path): each.before.text for each in undone}
         backups, deadline = self.launcher.backups, time.monotonic() + seconds
+        may_write = bool(backups.paths_for(rules.guard))
         # What one job writes must be undone before the next begins.
-        is_apart = rules.one_at_a_time and backups.paths_for(rules.guard)
-        # Nor may a process still have those files open when they are put back.
-        shares_process = not backups.paths_for(rules.guard) and (
-            rules.guard is not None or not any(map(is_plain_run, jobs))
-        )
+        is_apart = rules.one_at_a_time and may_write
+        is_plain = rules.guard is None and any(map(is_plain_run, jobs))
+        # No process may still have a file open when that is put back.
+        shares_process = not (may_write or is_plain)
         # The gate's run without the edit may be under way, and such tests could upset its own.
         turn = self._gate_copy_in_use if rules.keeps_apart(jobs) else nullcontext()
         results: list[JobResult] = []
@@ -193,14 +193,11 @@ class Runner:
         are `left_out` are not collected. Threads take turns, since there is one such copy.
         """
         launcher, usual = self.launcher.for_gate, self._worker.start
-        guard, focus = (
-            usual.permissions or guard,
-            replace(usual.focus, compile=[*map(str, compiled)]),
-        )
+        guard = usual.permissions or guard
         start = replace(
             usual,
             permissions=guard,
-            focus=focus,
+            focus=replace(usual.focus, compile=[*map(str, compiled)]),
             known_tests=known_tests,
             is_gate=True,
             left_out=left_out,
@@ -233,10 +230,8 @@ class Runner:
             self.close_edited()
             assert rules.guard, "changed code must be guarded"
             usual, texts = self._worker.start, _texts(version.imported)
-            focus, guard = (
-                replace(usual.focus, compile=list(texts)),
-                usual.permissions or rules.guard,
-            )
+            focus = replace(usual.focus, compile=list(texts))
+            guard = usual.permissions or rules.guard
             start = replace(usual, texts=texts, permissions=guard, focus=focus)
             worker = Worker(
                 self.launcher, start, may_fork=self.forks, patience=self._import_patience

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from hierdebug_core._evidence.observer import Observer
 from hierdebug_core._evidence.problem import Problem
-from hierdebug_core._protocol.effects import Effect
+from hierdebug_core._protocol.effects import Action, Effect
 from hierdebug_core._source.functions import Function, function_at
 from hierdebug_core._source.incoming.edit import Edit
 from hierdebug_core._source.patch import Patch
@@ -54,4 +54,4 @@ def _connection_reaching(problem: Problem, functions: list[Function]) -> str | N
 
 
 def _connection(effects: Iterable[Effect]) -> str | None:
-    return min((subject for action, subject in effects if action == "connection"), default=None)
+    return min((each.subject for each in effects if each.action == Action.CONNECTION), default=None)

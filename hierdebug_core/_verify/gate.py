@@ -177,7 +177,7 @@ class Gate:
         unrun = [place for change in version.patch if fixed for place in _unrun(change, coverages)]
         if len(unrun) == sum(len(change.hunks) for change in version.patch) and fixed:
             return Rejected(problem, "the tests did not run the edited lines")
-        if is_chancy and (flaky := self._try_luck(problem, before, version.patch, fixed)):
+        if is_chancy and (flaky := self._repeat_afresh(problem, before, version.patch, fixed)):
             return flaky
         revealed = revealed_tests(before.suite, suite, fixed)
         verified = self._verified(problem, before, version.patch, reports, revealed, len(kept))
@@ -240,10 +240,14 @@ class Gate:
                 return flaky
         return None
 
-    def _try_luck(
+    def _repeat_afresh(
         self, problem: Problem, before: Baseline, patch: Patch, fixed: Sequence[str]
     ) -> Flaky | None:
-        """In new processes that collect only the tests' own files, unless that never works."""
+        """Runs the tests with and without the edit, each time in a new process.
+
+        For speed, only their own files are collected. If every pair then goes wrong, the tests may
+        need another file's imports, so the runs are made again with the whole suite collected.
+        """
 
         def pair(left_out: Sequence[str]) -> Flaky | None:
             with_edit = self._run_only(problem, before, patch, fixed, left_out)

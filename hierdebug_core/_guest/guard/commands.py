@@ -73,7 +73,8 @@ def programs_of(line: str) -> set[str]:
     except ValueError:
         return set()
     names = {program_name(word) for word in words[:1]}
-    if len(words) == 3 and (words[:2] == ["/bin/sh", "-c"] or (*names, words[1]) == ("cmd", "/c")):
+    is_shell = words[:2] == ["/bin/sh", "-c"] or ("cmd" in names and words[1:2] == ["/c"])
+    if is_shell and len(words) == 3:
         script = words[2].replace(_TEMPORARY, "tmp").replace(ANY_PORT, "0")
         if not _SHELL_SYNTAX.search(script):  # Otherwise it could start other programs too.
             names |= programs_of(script)

@@ -15,7 +15,7 @@ from typing import Any
 if sys.platform == "darwin":
     from fcntl import F_GETPATH, fcntl
 elif sys.platform == "win32":
-    # It asks `os` for the working folder, so it gets a copy of that which no mock can reach.
+    # `realpath` asks `os` for the working folder, so ours gets a copy of `os` that no mock reaches.
     _names = {**realpath.__globals__, "os": SimpleNamespace(**vars(sys.modules["os"]))}
     _defaults, realpath = realpath.__kwdefaults__, FunctionType(realpath.__code__, _names)
     realpath.__kwdefaults__ = _defaults

@@ -38,7 +38,7 @@ class Alarm:
 
 
 class _Watchdog:
-    """For Windows, which has no timers. It can't end a loop in C: the host's patience does."""
+    """For Windows, which has no timers. A loop in C is ended only by the host's time limit."""
 
     def __init__(self) -> None:
         import ctypes

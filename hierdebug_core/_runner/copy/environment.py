@@ -32,7 +32,7 @@ def copy_environment(python: Path, home: Path, relocate: Callable[[str], str]) -
         return None
     scripts = home / ("Scripts" if os.name == "nt" else "bin")
     copied = scripts / (python.name if (scripts / python.name).exists() else "python")
-    packages = _package_folders(copied)[-1] if os.name == "nt" else _package_folders(copied)[0]
+    packages = _package_folders(copied)[-1 if os.name == "nt" else 0]
     # Folders that a .pth file lists are searched for packages, but not for more .pth files.
     _write(packages / "!installed.pth", "".join(f"{folder}\n" for folder in folders))
     for path, text in pointers.items():
