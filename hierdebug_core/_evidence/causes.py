@@ -1,6 +1,5 @@
 """Turns a test's flow into the chain of causes, and into signs for the suspects."""
 
-import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -14,7 +13,6 @@ from hierdebug_core._evidence.secrets import Secrets
 from hierdebug_core._evidence.signs import Lead
 from hierdebug_core._protocol.flow import Flow, FlowStep
 from hierdebug_core._protocol.replies import Place
-from hierdebug_core._protocol.secrets import is_secret_name
 from hierdebug_core._results import Link
 from hierdebug_core._source.functions import function_at
 from hierdebug_core._source.workspace import Workspace
@@ -75,25 +73,18 @@ def _link(step: FlowStep, remarks: list[str], workspace: Workspace, secrets: Sec
     # That is all that a traceback tells of a call.
     code = "".join(source.lines[step.line - 1 : step.line]).strip()
     if step.operands:
-        used = (f"{name} = {_hidden(name, value, secrets)}" for name, value in step.operands)
+        used = (f"{name} = {secrets.hide_value_of(name, value)}" for name, value in step.operands)
         remarks = [f"with {', '.join(used)}", *remarks]
     if step.detail.startswith(("= ", "! ")):
         expected = step.detail[2:]
         remarks = [
-            each.replace(expected, _hidden(step.name, expected, secrets)) for each in remarks
+            each.replace(expected, secrets.hide_value_of(step.name, expected)) for each in remarks
         ]
     return Link(
         file=workspace.relative(path),
         line=step.line,
         function=owner.qualname if owner else step.function or "<module>",
         name=secrets.hide(step.name),
-        value=_hidden(step.name, step.value or code, secrets),
+        value=secrets.hide_value_of(step.name, step.value or code),
         reason=secrets.hide("; ".join(remarks)),
     )
-
-
-def _hidden(name: str, value: str, secrets: Secrets) -> str:
-    """As for a variable, by the last word in a name such as `self.token` or `data['token']`."""
-    word = "".join(re.findall(r"\w+", name)[-1:])
-    label = word if is_secret_name(word) else ""
-    return secrets.hide({label: value})[label]

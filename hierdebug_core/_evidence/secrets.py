@@ -75,6 +75,11 @@ class Secrets:
         hidden: _T = value if self._shown else self._hide(value)
         return hidden
 
+    def hide_value_of(self, expression: str, value: str) -> str:
+        """As for a variable, named by the last word in `self.token` or `data['token']`."""
+        name = "".join(re.findall(r"\w+", expression)[-1:])
+        return self.hide({name: value})[name]
+
     def hide_in_code(self, code: str) -> str:
         """For source text that a model is shown. Names stay, and only long strings can go."""
         if self._shown:

@@ -1,7 +1,6 @@
 """Runs code that a model wrote, with no licence to write, start or connect to anything."""
 
 import ast
-import re
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
@@ -66,10 +65,8 @@ def run_statements(
             pass
     for each in answers:
         secrets.learn(each.secrets)
-    # As for a variable, the last word says whether a value is a secret, as in `settings.TOKEN`.
-    names = ("".join(re.findall(r"\w+", each)[-1:]) for each in statements)
     hidden = [
-        StatementRun(each.holds, secrets.hide({name: each.text})[name])
-        for name, each in zip(names, answers, strict=False)
+        StatementRun(each.holds, secrets.hide_value_of(statement, each.text))
+        for statement, each in zip(statements, answers, strict=False)
     ]
     return [*hidden, *[_NOT_RUN] * (len(statements) - len(hidden))]

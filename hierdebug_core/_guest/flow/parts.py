@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ..._protocol.secrets import is_secret_name
 from ..tracing.reading import SCALARS, attributes_of, has_library_repr
-from ..tracing.values import describe
+from ..tracing.values import describe, shared_start
 from .events import NO_KEY, Attribute
 from .writes import MISSING, is_plain_key, peek
 
@@ -124,12 +124,8 @@ def _plain(value: Any) -> Any:
 
 
 def _differing_span(actual: Any, expected: Any) -> tuple[int, int]:
-    def shared(one: Any, other: Any) -> int:
-        differing = (at for at, (a, b) in enumerate(zip(one, other)) if a != b)
-        return next(differing, min(len(one), len(other)))
-
-    start = shared(actual, expected)
-    return start, len(actual) - shared(actual[start:][::-1], expected[start:][::-1])
+    start = shared_start(actual, expected)
+    return start, len(actual) - shared_start(actual[start:][::-1], expected[start:][::-1])
 
 
 def _pairs(actual: Any, expected: Any) -> list[tuple[Any, Any, Any]]:
