@@ -15,8 +15,11 @@ _VARIABLE = re.compile(r"(?i)token(?![a-z])|secret|_(?:key|pat|salt)(?:_|$)|webh
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[-. ]")
 URL_PASSWORD = re.compile(r"(://[^\s:/@]{0,200}:)([^\s/@]{1,200})(?=@)")
 _SHORTEST = 4
-_TOKEN = re.compile(r"(?:^|_)token\d*$")
-_OF_ACCESS = re.compile(r"(?:^|_)(?:access|api|o?auth|bearer|[cx]srf|refresh|session|user)(?:_|$)")
+# Any other word before "token" may name a service, as in `github_token`.
+_PARSER_TOKEN = re.compile(
+    r"_*(?:(?:next|prev|previous|cur|curr|current|first|last|start|end|left|right|tmp|peek|peeked"
+    r"|open|opening|close|closing|parent|child|expected|op|operator|name|keyword)_)*token\d*"
+)
 _TELLTALE = re.compile(r"(?i)secret|passw|[a-z_-]token|token[a-z_-]|^(?:bearer|basic) ")
 _PLAIN_WORD = re.compile(r"[A-Z]{1,12}|[A-Za-z][a-z]{0,11}(?:[A-Z][a-z]{2,11}){0,3}|[\W_]+")
 _LONG_RUN, _LONG_PIECE = re.compile(r"[\w+/=.~-]{6,}"), re.compile(r"[A-Za-z0-9]{7,}")
@@ -29,9 +32,7 @@ def is_secret_name(name: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def may_be_parser_token(name: str) -> bool:
-    """Whether it is called a token, with nothing to say that it grants access."""
-    rest, is_token = _TOKEN.subn("", _in_snake_case(name))
-    return bool(is_token) and not (is_secret_name(rest) or _OF_ACCESS.search(rest))
+    return bool(_PARSER_TOKEN.fullmatch(_in_snake_case(name)))
 
 
 def is_secret(name: str, text: str, *, is_in_object: bool = False) -> bool:

@@ -98,6 +98,9 @@ def test_text(text, shown):
         ("token", "'492817'", False),
         ("prev_token", "Token('gh_1a2b3c4d')", False),
         ("api_token", "Key('abcd')", False),
+        ("github_token", "'correcthorse'", False),
+        ("admin_token", "'12345'", False),
+        ("slack_token", "Tok(v='xoxb-1234-5678-ab12cd')", False),
         ("password_token", "'word'", False),
     ],
 )
