@@ -18,13 +18,24 @@ def clean(folder: str) -> None:
         time.sleep(0.3)
         with open(listing, "rb") as file:
             names = file.read().split(b"\0")
-        for backup, path in zip(names[::2], names[1::2], strict=False):
-            shutil.copyfile(backup, path)
+        restored = [_restore(*pair) for pair in zip(names[::2], names[1::2], strict=False)]
+        if not all(restored):
+            # The folder holds the only copy of such a file.
+            return
     for _ in range(20):
         remove_tree(folder)
         if not os.path.exists(folder):
             return
         time.sleep(0.1)
+
+
+def _restore(backup: bytes, path: bytes) -> bool:
+    try:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        shutil.copyfile(backup, path)
+    except OSError:
+        return False
+    return True
 
 
 def remove_tree(folder: str) -> None:
