@@ -118,12 +118,12 @@ class LeakFinder:
 
 
 @lru_cache(maxsize=32)
-def module_of(source: SourceFile) -> ast.Module:
+def syntax_of(source: SourceFile) -> ast.Module:
     return parse(source.text) or ast.Module([], [])
 
 
 def class_of(source: SourceFile, qualname: str) -> ast.ClassDef | None:
-    scope: ast.Module | ast.ClassDef = module_of(source)
+    scope: ast.Module | ast.ClassDef = syntax_of(source)
     for name in qualname.split("."):
         classes = (each for each in _statements(scope) if isinstance(each, ast.ClassDef))
         if (found := next((each for each in classes if each.name == name), None)) is None:
@@ -133,7 +133,7 @@ def class_of(source: SourceFile, qualname: str) -> ast.ClassDef | None:
 
 
 def assignment_of(source: SourceFile, name: SharedName) -> Assignment | None:
-    scope = class_of(source, name.owner) if name.owner else module_of(source)
+    scope = class_of(source, name.owner) if name.owner else syntax_of(source)
     for statement in _statements(scope) if scope else ():
         if isinstance(statement, Assignment) and assigned_name(statement) == written_name(name):
             return statement

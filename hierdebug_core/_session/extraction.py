@@ -39,9 +39,9 @@ def _refactor(gate: Gate, evidence: Evidence) -> Outcome:
         return Outcome(status="suggested", message=message, patch=patch, explanation=names)
     match gate.verify(problem, Version(patch, patch), fixed=()):
         case Verified(verification=seen) as verified:
-            message = (
-                f"Split {target.qualname} and verified: {seen.still_passing} tests still pass."
-            )
+            passing = seen.still_passing
+            kept = "1 test still passes" if passing == 1 else f"{passing} tests still pass"
+            message = f"Split {target.qualname} and verified: {kept}."
             message += repair_messages.caveats(verified)
             return Outcome(
                 status="fixed", message=message, patch=patch, explanation=names, verification=seen

@@ -47,9 +47,8 @@ def of_repair(
     ended = "before the time budget ran out" if budget.seconds_left <= 0 else "in all"
     if repair.gave_up and budget.seconds_left > 0:
         ended = "in all. The edits that are left are too unlikely to be worth the wait"
-    message = (
-        f"No verified fix for {name_tests(problem.at_stake)} among {tried} candidates {ended}."
-    )
+    among = count(tried, "candidate")
+    message = f"No verified fix for {name_tests(problem.at_stake)} among {among} {ended}."
     failures = [baseline.in_suite[test].failure for test in problem.goals]
     if all(failure.exception == "ModuleNotFoundError" for failure in failures):
         message = (

@@ -33,7 +33,10 @@ class Git:
                 capture_output=True,
                 timeout=self._seconds,
             )
-        except (OSError, subprocess.TimeoutExpired):
+        except OSError as error:
+            self._program, self.complaint = None, f"git could not be started: {error}"
+            return b""
+        except subprocess.TimeoutExpired:
             # A repository that is this slow is not asked again.
             self._program, self.complaint = None, f"git gave no answer in {self._seconds:.0f} s"
             return b""

@@ -29,7 +29,8 @@ def has_model(settings: Settings, project: Path) -> bool:
         model = with_project_settings(settings, project).model
     except HierdebugError:
         model = settings.model
-    return model != "none" if model else bool(installed_models())
+    # One that is named but can't be used gets its error when the action is chosen.
+    return model.strip().lower() != "none" if model else bool(choose_model(None))
 
 
 async def fetch_key(server: Server, model: str | None) -> None:

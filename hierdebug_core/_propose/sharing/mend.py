@@ -4,7 +4,7 @@ import ast
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hierdebug_core._evidence.leaks import Assignment, module_of
+from hierdebug_core._evidence.leaks import Assignment, syntax_of
 from hierdebug_core._propose.deduced.importing import add_standard_import
 from hierdebug_core._propose.deduced.module import Module
 from hierdebug_core._source.functions import FunctionNode
@@ -96,7 +96,7 @@ def is_movable(value: ast.expr, hidden: set[str]) -> bool:
 
 def imported(source: SourceFile, module: str, name: str) -> tuple[str, list[Edit]]:
     """How to spell a name of the standard library in this file, and any import that this takes."""
-    body = module_of(source).body
+    body = syntax_of(source).body
     froms = [
         e for e in body if isinstance(e, ast.ImportFrom) and (e.module, e.level) == (module, 0)
     ]

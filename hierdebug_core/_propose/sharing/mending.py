@@ -13,7 +13,7 @@ from hierdebug_core._evidence.leaks import (
     assignment_of,
     class_of,
     defaults_of,
-    module_of,
+    syntax_of,
     written_name,
 )
 from hierdebug_core._evidence.problem import Problem
@@ -131,7 +131,7 @@ class Mender:
                     mend = fresh_default(function, argument, default, self._python, copy)
                     yield mend and mend + imports
         for source in dict.fromkeys(function.source for function in self._functions):
-            for owner in (n for n in ast.walk(module_of(source)) if isinstance(n, ast.ClassDef)):
+            for owner in (n for n in ast.walk(syntax_of(source)) if isinstance(n, ast.ClassDef)):
                 for each in owner.body:
                     if isinstance(each, Assignment) and _is_named(each.value, name):
                         value = f"{{self}}.{assigned_name(each)}"
