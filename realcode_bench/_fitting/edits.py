@@ -34,7 +34,6 @@ STATED = {
     signs.CORRECTS_TEXT: 6.0,
     signs.MATCHES_INPUT: 1.5,
     signs.MISSES_INPUT: -2.0,
-    signs.UNDEFINED: 8.0,
     signs.SHARED_DEFAULT: 6.0,
     signs.UNQUOTED: -4.5,
     # Nor these.

@@ -2,7 +2,6 @@
 
 import ast
 import re
-import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,31 +9,12 @@ from hierdebug_core._evidence.leaks import defaults_of
 from hierdebug_core._propose.edits import blocks
 from hierdebug_core._propose.edits.context import Context, Edit, put
 from hierdebug_core._propose.edits.scope import names_in
-from hierdebug_core._propose.edits.signs import IN_FAILURE, SHARED_DEFAULT, UNDEFINED, when
-from hierdebug_core._propose.edits.syntax import DEFINITIONS, is_docstring, is_read, last_name
-from hierdebug_core._source.syntax_trees import every_parameter, top_line
+from hierdebug_core._propose.edits.signs import IN_FAILURE, SHARED_DEFAULT, when
+from hierdebug_core._propose.edits.syntax import DEFINITIONS, is_read, last_name
+from hierdebug_core._source.syntax_trees import every_parameter
 
 MOST_PARTS = 400
 _MOST_ORIGINS = 100
-
-_STANDARD_NAMES = {
-    name: module
-    for module, names in {
-        "collections": "Counter OrderedDict defaultdict deque namedtuple",
-        "itertools": "accumulate chain combinations groupby islice permutations product",
-        "functools": "cache lru_cache partial reduce wraps",
-        "math": "ceil factorial floor gcd inf isqrt log pi prod sqrt",
-        "heapq": "heapify heappop heappush nlargest nsmallest",
-        "bisect": "bisect_left bisect_right insort",
-        "operator": "attrgetter itemgetter",
-        "datetime": "date timedelta timezone",
-        "pathlib": "Path",
-        "decimal": "Decimal",
-        "fractions": "Fraction",
-        "copy": "deepcopy",
-    }.items()
-    for name in names.split()
-}
 
 
 class Origin(NamedTuple):
@@ -91,31 +71,6 @@ def relevance(context: Context, node: ast.AST) -> str:
     values = [str(part.value) for part in parts if isinstance(part, ast.Constant)]
     patterns = (rf"(?<!\w){re.escape(each)}(?!\w)" for each in values if each in shown)
     return when(any(re.search(pattern, shown) for pattern in patterns), IN_FAILURE)
-
-
-def missing_imports(context: Context) -> Iterator[tuple[int, Edit]]:
-    """Imports a name of the standard library that the lines use and nothing defines."""
-    source, facts = context.source, context.facts
-    code = [each for each in facts.body if not is_docstring(each)]
-    code = [each for each in code if getattr(each, "module", "") != "__future__"]
-    if not code or "NameError" not in context.hints.exceptions:
-        return
-    at = source.line_start(top_line(code[0]))
-    for node, line in reads(context):
-        name = last_name(node)
-        if isinstance(node, ast.Attribute) or context.is_global(name):
-            continue
-        if name in context.scope.visible(node):
-            continue
-        if name in _STANDARD_NAMES:
-            text = f"from {_STANDARD_NAMES[name]} import {name}"
-        elif name in sys.stdlib_module_names:
-            text = f"import {name}"
-        else:
-            continue
-        gap = 1 if isinstance(code[0], ast.Import | ast.ImportFrom) else 3
-        label = "import", "", UNDEFINED
-        yield line, put((at, at), text + source.newline * gap, label, f"`{text}` was added")
 
 
 def fresh_defaults(context: Context, origin: Origin) -> Iterator[Edit]:

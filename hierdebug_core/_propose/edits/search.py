@@ -139,7 +139,6 @@ def propose_import_time_edits(
     with suppress(RecursionError):
         if scope := scope_of(suspect.function):
             context = Context(suspect, failures, scope, scope.layout)
-            options += (Option(0, *each, ()) for each in import_time.missing_imports(context))
             for origin in import_time.origins(context):
                 if stop():
                     break

@@ -32,7 +32,6 @@ CONVERTS_VALUE = "run: turns the actual value into the expected one"
 CORRECTS_TEXT = "run: gives the expected text"
 MATCHES_INPUT = "run: a failing input is such"
 MISSES_INPUT = "run: no failing input is such"
-UNDEFINED = "run: imports the name that is undefined"
 SHARED_DEFAULT = "run: a mutable default was read"
 UNQUOTED = "run: no failure quotes the message"
 # Combined edits are not fitted either: the training data has one fault at a time.

@@ -245,7 +245,6 @@ def test_missing_error_is_raised():
         "import re\nWORD = re.compile(r'\\w«|+»')\ndef f(a):\n    return WORD.findall(a)\n",
         "class A:\n    rate = «0.4|0.5»\n    def f(self):\n        return self.rate\n",
         "def f(seen=«[]|None»):\n«|    if seen is None:\n        seen = []\n»    return seen\n",
-        '"""Doc."""\n«|import math\n»import os\ndef f(a):\n    return math.sqrt(a)\n',
     ],
 )
 def test_import_time_fix_is_proposed(marked):
