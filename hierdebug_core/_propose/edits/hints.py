@@ -13,6 +13,8 @@ from hierdebug_core._propose.edits.words import words_in
 
 _NUMBER = re.compile(r"(?<![\w.])-?\d{1,18}(?:\.\d{1,18})?(?!\w)")
 _STRING = re.compile(r"""(?<!\w)[rb]?('(?:\\.|[^'\\\n]){0,200}'|"(?:\\.|[^"\\\n]){0,200}")""")
+_PATTERN_SYNTAX = re.compile(r"[\\^$*+|\[]|\(\?")
+_LEAST_LIKENESS = 0.5
 _LONGEST_TEXT = 2000
 _MOST_PAIRS = 6
 
@@ -108,7 +110,10 @@ class Hints:
         if "did not match" in self.messages:
             # `pytest.raises` quotes its pattern, and then the message that it got.
             wanted, got = [*strings_in(self.messages), "", ""][:2]
-            texts.append((got, wanted))
+            # A pattern, or a mere keyword, says little about how the whole message should read.
+            is_prose = not _PATTERN_SYNTAX.search(wanted)
+            if is_prose and difflib.SequenceMatcher(None, got, wanted).ratio() >= _LEAST_LIKENESS:
+                texts.append((got, wanted))
         found = []
         for got, wanted in texts:
             # Texts that differ only in punctuation are compared by character, others by word.

@@ -63,6 +63,13 @@ def test_message_is_edited_early_only_if_the_failure_quotes_it():
     assert text.replace("colour", "color") in priors(suspect_in(text), [seen], [0])
 
 
+@pytest.mark.parametrize("pattern", ["(?i)bad col", "^bad col.*r$", "teal"])
+def test_a_message_is_not_replaced_by_the_pattern_that_looks_for_it(pattern):
+    text = "def f(a):\n    raise ValueError('bad_hue')\n"
+    seen = failure(f"Regex pattern did not match.\n Regex: {pattern!r}\n Input: 'bad_hue'")
+    assert text.replace("bad_hue", pattern) not in priors(suspect_in(text), [seen], [0])
+
+
 @pytest.mark.parametrize(
     "cheat", [r"return 120\n", r"== 5\b", r"if (True|False|\d+|g|n == n):", r"return 1\n\Z"]
 )
