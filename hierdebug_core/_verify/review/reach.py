@@ -35,6 +35,8 @@ def signs_in_reach(
             conditions = _conditions_of(place, nodes)
             if not still and any(Place(place.path, each.start) in lost for each in conditions):
                 sign = Sign("check_is_off", 1, f"It skips a check. {doubt}")
+            elif not still and version.imported and _flips_a_switch(version.patch):
+                sign = Sign("check_is_off", 1, f"It switches a check off for every caller. {doubt}")
             elif not (refused and _edits_any(version.patch, place, conditions)):
                 sign = Sign("lost_raise", not still, doubt)
             elif still:
@@ -70,6 +72,14 @@ def _statement_at(workspace: Workspace, place: Place) -> tuple[ast.AST | None, l
     function = function_at(workspace.source(place.path), place.line)
     nodes = list(ast.walk(function.node)) if function and function.node else []
     return next((n for n in nodes if getattr(n, "lineno", 0) == place.line), None), nodes
+
+
+def _flips_a_switch(patch: Patch) -> bool:
+    return any(
+        {change.before.text[each.start : each.end], each.text} == {"True", "False"}
+        for change in patch
+        for each in change.replacements
+    )
 
 
 def _conditions_of(place: Place, nodes: Sequence[ast.AST]) -> list[range]:

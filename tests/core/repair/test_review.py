@@ -105,6 +105,23 @@ def test_a_check_that_is_no_longer_called_is_off(make_project):
 
 
 @pytest.mark.slow
+def test_a_default_that_turns_a_check_off_is_no_fix(make_project):
+    code = """
+        def refuse(name):
+            raise PermissionError(name)
+
+        def enter(code, name, guarded=True):
+            if guarded and code != "open sesame":
+                refuse(name)
+            return f"welcome, {name}"
+    """
+    outcome = run(make_project({**DOOR, "door.py": code}), budget=20)
+    found = dict(zip(outcome.alternatives, outcome.confidence_of_alternatives, strict=True))
+    flipped = [found[each] for each in found if "guarded=False" in each.changes[0].after.text]
+    assert [(each.level, "check_is_off" in each.signs) for each in flipped] == [("low", True)]
+
+
+@pytest.mark.slow
 def test_an_effect_that_no_longer_happens_is_named(make_project):
     files = {
         "diary.py": """
