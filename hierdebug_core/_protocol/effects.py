@@ -28,6 +28,7 @@ class Action:
     COMMAND = "command"
     SIGNAL = "signal"
     CONNECTION = "connection"
+    PORT = "port"  # One that is asked for by number. Never stopped, but two runs can't share it.
 
 
 REMOVALS = frozenset({Action.DELETE, Action.DELETE_TREE, Action.MOVE})

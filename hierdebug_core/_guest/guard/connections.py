@@ -69,6 +69,8 @@ def _server(scratch: Scratch, host: str, port: str) -> list[Effect]:
 
 
 def _bind(scratch: Scratch, listener: SocketType, address: Any) -> list[Effect]:
+    if listener.family in (AF_INET, AF_INET6) and address[1]:
+        return [Effect(Action.PORT, str(address[1]))]
     if listener.family != _AF_UNIX:
         return []
     name = _unix_name(address)

@@ -43,7 +43,7 @@ class Policy:
         return "kill" in self._programs or Action.SIGNAL in actions
 
     def permits(self, action: str, subject: str) -> bool:
-        if (action, subject) in self.recorded:
+        if action == Action.PORT or (action, subject) in self.recorded:
             return True
         if action in FILE_ACTIONS:
             return self._permits_on_file(action, subject)

@@ -58,6 +58,14 @@ def test_unix_sockets_outside_scratch_are_connections(lab, monkeypatch):
     assert run.public == [("connection", lab.path("s"))]
 
 
+def test_a_port_with_a_number_is_noticed_and_never_stopped(lab, listener):
+    port = listener.getsockname()[1]
+    listener.close()
+    code = f"import socket; socket.create_server(('127.0.0.1', {port})).close()"
+    assert [tuple(effect) for effect in lab.observe(code).effects] == [("port", str(port))]
+    lab.check_clean(code)
+
+
 def test_talking_to_itself_is_no_connection(lab):
     code = """
         import asyncio, socket, sqlite3

@@ -1,5 +1,6 @@
 """What must not be called fixed, and what a candidate must not get to do."""
 
+import socket
 import sqlite3
 
 import pytest
@@ -32,6 +33,23 @@ def test_luck_is_not_a_fix(make_project, period):
             outcome = messages.of_nothing_to_fix(project.problem)
     assert (outcome.status, outcome.slug) == ("not_fixed", "flaky-test")
     assert "test_sums.py::test_flaky" in outcome.message
+
+
+def test_a_test_that_listens_on_a_fixed_port_is_steady(make_project):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = free.getsockname()
+    tests = f"""
+        import socket, time
+        from gaps import gap
+
+        def test_gap():
+            with socket.create_server({address}):
+                time.sleep(0.05)
+                assert (gap(9, 2), gap(30, 4)) == (7, 26)
+    """
+    files = {"gaps.py": "def gap(a, b):\n    return a + b\n", "test_gaps.py": tests}
+    outcome = run(make_project(files))
+    assert (outcome.status, changed_lines(outcome)) == ("fixed", ["return a - b"])
 
 
 def test_passing_by_skipping_is_not_a_fix(make_project):
