@@ -74,8 +74,7 @@ class BugBenchmark(Benchmark[BugResult]):
         store.add(result)
 
     def describe(self, result: BugResult) -> str:
-        # Only the totals of a test split are to be read.
-        if not result.wrong or self.options.split == "test":
+        if not (result.wrong and self.options.shows_tasks):
             return ""
         if result.status == "error":
             return f"{result.id}: error: {result.message}"

@@ -76,7 +76,8 @@ def _page(runs: Mapping[str, _Run], shared: Sequence[str]) -> Page:
     }
     differing = _differing(list(runs.values()), _CONDITIONS)
     alike = [_condition(options, name) for name in _CONDITIONS if name not in differing]
-    wrong = [task for task in shared if any(run.results[task].wrong for run in runs.values())]
+    shown = shared if options.shows_tasks else []
+    wrong = [task for task in shown if any(run.results[task].wrong for run in runs.values())]
     verdicts = [
         [task, *(pages.detail(run.results[task], task).verdict for run in runs.values())]
         for task in wrong

@@ -50,6 +50,11 @@ class BugOptions(Options, frozen=True):
         return self.method not in ("hierarchical", "paper")
 
     @property
+    def shows_tasks(self) -> bool:
+        """Only the totals of a test split are to be read."""
+        return self.split != "test"
+
+    @property
     def method_name(self) -> str:
         return f"{self.method} without {', '.join(self.without)}" if self.without else self.method
 

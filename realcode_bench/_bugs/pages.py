@@ -66,7 +66,7 @@ def run_page(options: BugOptions, summary: Summary, results: Sequence[BugResult]
             status_table("By status", "Wrong programs", summary),
             published_table(options.bench, own),
         ],
-        details=[detail(result, result.id) for result in results if result.wrong],
+        details=[detail(each, each.id) for each in results if each.wrong and options.shows_tasks],
     )
 
 

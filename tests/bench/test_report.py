@@ -108,3 +108,14 @@ def test_what_can_not_be_compared(stored, tmp_path, capsys):
     ]:
         assert main(["--bench", "compare", ours, other, "--out", folder]) == 2
         assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("split", "is_shown"), [("training", True), ("test", False)])
+def test_no_page_shows_the_tasks_of_a_test_split(stored, tmp_path, split, is_shown):
+    results, which = [result("some-bug", 1, diff="+mended\n")], {"bench": "corpus", "split": split}
+    runs = [stored(name, results, **which) for name in ("ours", "other")]
+    assert main(["--bench", "compare", *runs, "--out", str(tmp_path / "both")]) == 0
+    compared = Parsed((tmp_path / "both/report.html").read_text("utf-8"))
+    for page in (report(results, **which), compared):
+        assert ("some-bug" in page.text, "+mended" in page.text) == (is_shown, is_shown)
+        assert "100.0%" in page.text
