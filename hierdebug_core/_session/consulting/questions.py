@@ -58,10 +58,9 @@ class Questions:
             return self._texts.show(lookup.subject, chars)
         if lookup.verb == "values":
             return self._values(lookup.subject)
-        is_name = lookup.verb == "callers"
-        return self._texts.find(
-            lookup.subject.rpartition(".")[2] if is_name else lookup.subject, chars
-        )
+        if lookup.verb == "callers":
+            return self._texts.find(lookup.subject.rstrip(".").rpartition(".")[2], chars)
+        return self._texts.find(lookup.subject, chars)
 
     def _experiment(self, code: str) -> str:
         if (statements := statements_in(code)) is None:

@@ -127,7 +127,7 @@ def test_it_is_shown_the_whole_bug_and_its_checks_are_run_and_offered(converse):
 
 def test_its_questions_are_answered_from_the_text_and_from_real_runs(converse):
     questions = (
-        "show unused\ncallers letters\nvalues badges.py:9 found\nvalues letters\nshow nowhere\n"
+        "show unused\ncallers letters.\nvalues badges.py:9 found\nvalues letters\nshow nowhere\n"
         "run\n```python\nBadge('a b').width()\n```"
     )
     outcome, (_, answers) = converse(questions, "It can't be told.\nGIVE UP")
