@@ -12,7 +12,7 @@ from hierdebug_core._source.functions import Function
 from hierdebug_core._source.imports import module_of
 from hierdebug_core._source.parsing import parse
 from hierdebug_core._source.text import SourceFile
-from hierdebug_core._tree.outline import MAX_FUNCTIONS
+from hierdebug_core._tree.call_graph import MAX_FUNCTIONS
 from hierdebug_core._tree.usage import last_line, last_name, parameters, suites
 
 _CACHED_FILES = 128

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from hierdebug_core._protocol.replies import TestReport
 from hierdebug_core._protocol.requests import TYPED, RecordingPlan, Watch
 from hierdebug_core._source.functions import Function
-from hierdebug_core._tree.outline import Key
+from hierdebug_core._tree.call_graph import Key
 
 Plans = Mapping[Key, RecordingPlan]
 

@@ -14,7 +14,8 @@ from hierdebug_core._results import Link
 from hierdebug_core._runner.runner import Version
 from hierdebug_core._source.functions import Function
 from hierdebug_core._tree.blocks import Block, Decomposition
-from hierdebug_core._tree.outline import CallGraph, Key, all_blocks, usual_split
+from hierdebug_core._tree.call_graph import CallGraph, Key
+from hierdebug_core._tree.outline import all_blocks, usual_split
 
 _OF_CAUSE = 3
 

@@ -16,7 +16,7 @@ from hierdebug_core._protocol.requests import BOUND_CASE, Watch
 from hierdebug_core._source.functions import Function
 from hierdebug_core._source.target import with_accessors
 from hierdebug_core._source.workspace import Workspace
-from hierdebug_core._tree.outline import CallGraph, Key
+from hierdebug_core._tree.call_graph import CallGraph, Key
 
 # One slip can fail thousands of tests. A sample steers the search, and the gate runs them all.
 _FAILING_SAMPLE, _HANGING_SAMPLE = 24, 4

@@ -19,7 +19,8 @@ from hierdebug_core._runner.runner import ORIGINAL, Runner, Version
 from hierdebug_core._source.functions import Function
 from hierdebug_core._source.workspace import Workspace
 from hierdebug_core._tree.blocks import Block
-from hierdebug_core._tree.outline import BlocksOf, Key
+from hierdebug_core._tree.call_graph import Key
+from hierdebug_core._tree.outline import BlocksOf
 
 # Functions beyond these get cases, but no trace, and no copies of their arguments.
 DETAILED_FUNCTIONS = 30

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 
 from hierdebug_core._source.functions import Function
 from hierdebug_core._source.text import SourceFile
-from hierdebug_core._tree.outline import MAX_FUNCTIONS
+from hierdebug_core._tree.call_graph import MAX_FUNCTIONS
 from hierdebug_core._tree.usage import last_line
 
 _Clause = ast.stmt | ast.ExceptHandler | ast.match_case

@@ -17,7 +17,7 @@ from hierdebug_core._results import Step
 from hierdebug_core._source.functions import Function, function_at
 from hierdebug_core._source.text import SourceFile
 from hierdebug_core._source.workspace import Workspace
-from hierdebug_core._tree.outline import Key
+from hierdebug_core._tree.call_graph import Key
 
 _LOWEST_FLOOR, _HIGHEST_FLOOR = 0.002, 0.15
 _GIVES_WRONG_VALUE = "it gives the value that the test rejects"

@@ -17,8 +17,8 @@ from hierdebug_core._runner.worker import start_request
 from hierdebug_core._session.run import Run
 from hierdebug_core._session.workers import Workers
 from hierdebug_core._source.functions import Function
+from hierdebug_core._tree.call_graph import CallGraph
 from hierdebug_core._tree.callees import CalleeFinder
-from hierdebug_core._tree.outline import CallGraph
 from hierdebug_core._verify.gate import Gate
 from hierdebug_core._verify.suite_run import SuiteRuns
 

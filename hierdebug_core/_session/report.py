@@ -18,8 +18,9 @@ from hierdebug_core._session.inquiry import Inquiry
 from hierdebug_core._source.functions import Function, function_at
 from hierdebug_core._source.patch import Patch
 from hierdebug_core._tree.blocks import Block, decompose
+from hierdebug_core._tree.call_graph import Key
 from hierdebug_core._tree.nodes import Findings, build_tree
-from hierdebug_core._tree.outline import Key, all_blocks, build_outlines
+from hierdebug_core._tree.outline import all_blocks, build_outlines
 
 _SUSPECTS = 20
 _MARKED_IN_TREE = 5

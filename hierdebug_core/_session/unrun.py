@@ -14,9 +14,10 @@ from hierdebug_core._session.run import Run
 from hierdebug_core._source.functions import Function, functions_in
 from hierdebug_core._source.patch import Patch
 from hierdebug_core._source.workspace import FOREIGN_FOLDERS, Workspace
+from hierdebug_core._tree.call_graph import CallGraph
 from hierdebug_core._tree.callees import CalleeFinder
 from hierdebug_core._tree.nodes import Findings, build_tree
-from hierdebug_core._tree.outline import CallGraph, Outline, build_outlines
+from hierdebug_core._tree.outline import Outline, build_outlines
 
 _STATIC_SECONDS = 3
 

@@ -10,7 +10,8 @@ from hierdebug_core._source.functions import Function
 from hierdebug_core._source.patch import Patch
 from hierdebug_core._source.workspace import Workspace
 from hierdebug_core._tree.blocks import Block
-from hierdebug_core._tree.outline import Key, Outline, all_blocks, node_id
+from hierdebug_core._tree.call_graph import Key
+from hierdebug_core._tree.outline import Outline, all_blocks, node_id
 
 _SHOWN_CASES = 12
 

@@ -8,7 +8,7 @@ from hierdebug_core._evidence.recording import RecordedCase
 from hierdebug_core._protocol.replies import Answer, EditRefused, Replayed, Steady, UsableCalls
 from hierdebug_core._protocol.requests import LiveEdit, ScreenEdits
 from hierdebug_core._runner.runner import Runner
-from hierdebug_core._tree.outline import Key
+from hierdebug_core._tree.call_graph import Key
 from hierdebug_core._verify.candidate import Candidate
 
 _CHUNK = 128

@@ -16,7 +16,8 @@ from hierdebug_core._source.functions import Function, function_at
 from hierdebug_core._source.patch import FileChange
 from hierdebug_core._source.text import SourceFile
 from hierdebug_core._source.workspace import Workspace
-from hierdebug_core._tree.outline import Key, Outline, build_outlines
+from hierdebug_core._tree.call_graph import Key
+from hierdebug_core._tree.outline import Outline, build_outlines
 
 _LINES_BEFORE_FAILURE, _LINES_AFTER_FAILURE = 30, 24
 _MOST_FRAMES, _MOST_OTHER_TESTS, _MOST_CALLS = 8, 4, 24

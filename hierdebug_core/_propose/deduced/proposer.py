@@ -19,7 +19,7 @@ from hierdebug_core._protocol.replies import FailureReport, Place
 from hierdebug_core._source.functions import FunctionNode, functions_in
 from hierdebug_core._source.parsing import parse
 from hierdebug_core._source.patch import Patch
-from hierdebug_core._tree.outline import Key
+from hierdebug_core._tree.call_graph import Key
 from hierdebug_core._verify.candidate import edited_bodies
 
 CONFIDENT = 0.5

@@ -14,7 +14,7 @@ from hierdebug_core._results import ChangedCall
 from hierdebug_core._runner.jobs import function_edit
 from hierdebug_core._runner.runner import ORIGINAL, Runner, Version
 from hierdebug_core._source.functions import Function
-from hierdebug_core._tree.outline import Key
+from hierdebug_core._tree.call_graph import Key
 from hierdebug_core._verify.candidate import edited_bodies
 
 INPUTS = 60

@@ -6,8 +6,9 @@ from hierdebug_core._phrases import describe_folded, describe_state, parted
 from hierdebug_core._source.functions import functions_in
 from hierdebug_core._source.patch import FileChange, Patch
 from hierdebug_core._source.workspace import Workspace
+from hierdebug_core._tree.call_graph import CallGraph
 from hierdebug_core._tree.nodes import Findings, build_tree
-from hierdebug_core._tree.outline import CallGraph, build_outlines
+from hierdebug_core._tree.outline import build_outlines
 
 CODE = """
     def top(x):
