@@ -348,6 +348,7 @@ class StatementRun(Message):
 class ExamplesRun(Message):
     passed: Sequence[bool]
     """For each example that there was time for."""
+    sources: Sequence[str]
 
 
 Ending = Literal["finished", "timeout", "crashed"]

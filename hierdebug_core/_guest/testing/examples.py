@@ -21,6 +21,10 @@ class _Runner(doctest.DocTestRunner):
     def __init__(self) -> None:
         super().__init__(verbose=False, optionflags=_LENIENT)
         self.passed: list[bool] = []
+        self.sources: list[str] = []
+
+    def report_start(self, out: Any, test: Any, example: doctest.Example) -> None:
+        self.sources.append(example.source)
 
     def report_success(self, *_: Any, **__: Any) -> None:
         self.passed.append(True)
@@ -41,4 +45,4 @@ def run_examples(job: RunExamples, files: Files) -> Iterator[ExamplesRun]:
         names = vars(import_file(job.file, files))
         with cpu_limit(_SECONDS):
             runner.run(doctest.DocTestParser().get_doctest(job.docstring, names, "", None, 0))
-    yield ExamplesRun(runner.passed)
+    yield ExamplesRun(runner.passed, runner.sources)

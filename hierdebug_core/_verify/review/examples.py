@@ -5,7 +5,7 @@ still say what their author meant.
 """
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from hierdebug_core._evidence.evidence import Evidence
 from hierdebug_core._protocol.replies import ExamplesRun
@@ -28,26 +28,37 @@ def signs_in_examples(runner: Runner, evidence: Evidence, version: Version) -> I
     functions = [each for each in candidates if ">>>" in _docstring(each)][:_MOST_DOCSTRINGS]
     jobs = [RunExamples(str(each.source.path), _docstring(each)) for each in functions]
 
-    def passed_with(side: Version) -> list[Sequence[bool]]:
+    def run_with(side: Version) -> list[ExamplesRun]:
         results = runner.run(jobs, side, baseline.for_made_up_calls)
         answers = (next(iter(each.answers), None) for each in results)
-        return [each.passed if isinstance(each, ExamplesRun) else () for each in answers]
+        return [each if isinstance(each, ExamplesRun) else ExamplesRun((), ()) for each in answers]
 
     try:
-        runs = list(zip(functions, passed_with(ORIGINAL), passed_with(version), strict=True))
+        runs = list(zip(functions, run_with(ORIGINAL), run_with(version), strict=True))
     except StartFailed:
         return
+    # An example of the very call that a test objects to shows the fault, so every fix breaks it.
+    disputed = {call for failure in evidence.failures for call in _calls_in(failure.statement)}
     changes = {
         passes: function.qualname
         for function, before, after in reversed(runs)
-        for passed, passes in zip(before, after, strict=False)
-        if passed != passes
+        for source, passed, passes in zip(before.sources, before.passed, after.passed, strict=False)
+        if passed != passes and (passes or disputed.isdisjoint(_calls_in(source)[:1]))
     }
     if broken := changes.get(False):
         yield Sign("breaks_example", 1, f"It breaks an example in the docstring of {broken}.")
     if mended := changes.get(True):
         support = f"It also mends an example in the docstring of {mended}."
         yield Sign("mends_example", 1, support=support)
+
+
+def _calls_in(code: str) -> list[str]:
+    """The outermost first, written in one way."""
+    try:
+        nodes = ast.walk(ast.parse(code.strip()))
+    except SyntaxError:
+        return []
+    return [ast.unparse(node) for node in nodes if isinstance(node, ast.Call)]
 
 
 def _docstring(function: Function) -> str:
