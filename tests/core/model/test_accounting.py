@@ -23,6 +23,7 @@ PROJECT = {
 
         def test_capital():
             assert sha256(capital().encode()).hexdigest().startswith("5dd272b4f316")
+            assert capital().istitle()
     """,
 }
 

@@ -262,6 +262,9 @@ def test_fixing_only_some_tests_is_partial(make_project):
     impossible = """
     def test_impossible():
         assert clamp(4, 0, 9) == 'four'
+
+    def test_high_again():
+        assert clamp(20, 2, 7) == 7
     """
     root = make_project({"limits.py": CLAMP, "test_limits.py": CLAMP_TESTS + impossible})
     outcome = run(root, "limits.py::clamp", budget=8)
