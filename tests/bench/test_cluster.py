@@ -78,6 +78,10 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(cluster, tmp_path)
     wait_for(lambda: not any(map(is_alive, survivor.children(recursive=True))))
 
 
+@pytest.mark.skipif(
+    sys.platform == "win32",
+    reason="Dask waits for a clock that ticks as slowly as Windows' does, and Wine's never does",
+)
 def test_a_missing_scheduler_or_dask_is_named(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(cluster_module, "_CONNECT_SECONDS", 0.2)
     with socket.socket() as silent:
