@@ -14,6 +14,7 @@ from hierdebug_core._search.branch import Branch
 from hierdebug_core._search.origin import signs_in_origin
 from hierdebug_core._source.patch import Patch
 from hierdebug_core._verify.review.behaviour import simplest_first
+from hierdebug_core._verify.review.calls import CHANGES
 from hierdebug_core._verify.review.review import Review, review
 from hierdebug_core._verify.review.sign import (
     CHIEF_RIVALS,
@@ -155,9 +156,24 @@ class Chooser:
 
     def _signs(self, branch: Branch) -> list[Sign]:
         signs = [*self._own_signs(branch), *self.reviewed[branch].review.signs]
+        signs += self._unseen_changes(branch)
         if self.reviewed[branch].is_preferred:
             signs.append(Sign("model_prefers", 1, support="The model prefers it to its rival."))
         return signs
+
+    def _unseen_changes(self, branch: Branch) -> list[Sign]:
+        """For a patch whose calls can't be varied, the least that those with an edit of it change.
+
+        Otherwise one edit to a constant would rid a patch of the doubts about its other edits.
+        """
+        if self.reviewed[branch].review.behaviour:
+            return []
+        changes = (
+            [Sign(sign.name, sign.value) for sign in known.review.signs if sign.name in CHANGES]
+            for other, known in self.reviewed.items()
+            if known.outcomes and _edits_of(other) & _edits_of(branch)
+        )
+        return max(changes, key=odds_of, default=[])
 
     def _review(self, branches: Sequence[Branch]) -> None:
         reviews = review(
@@ -198,3 +214,7 @@ class Chooser:
         orders = [baseline.order(test) for test in revealed[:_MOST_REVEALED]]
         reports = self._runner.run_tests(orders, branch.version, baseline.guarded).reports
         return len(orders) - sum(not report.fails for report in reports)
+
+
+def _edits_of(branch: Branch) -> set[Hashable]:
+    return {(edit.draft.place, edit.draft.description) for edit in branch.edits}

@@ -7,6 +7,8 @@ from hierdebug_core._evidence.situation import Failure
 from hierdebug_core._verify.review.behaviour import Behaviour, Row, simplest_first
 from hierdebug_core._verify.review.sign import Sign
 
+CHANGES = frozenset({"near_changes", "far_changes", "untested_changes"})
+"""The signs that only count the calls that differ. Even a right fix has some."""
 _WANTS_AN_EXCEPTION = re.compile(r"DID NOT RAISE|not raised")
 _ENOUGH_INPUTS = 10
 _ENOUGH_NEIGHBOURS = 5

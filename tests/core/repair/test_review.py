@@ -13,6 +13,7 @@ from hierdebug_core._verify.review.behaviour import behaviours_of
 from hierdebug_core._verify.review.review import review
 from hierdebug_core._verify.review.sign import doubts_in, odds_of
 from hierdebug_core._verify.review.text import signs_in_text
+from tests.core.cli.projects import copy_of_example
 from tests.core.repair.support import changed_lines, run
 from tests.core.search.support import opened
 
@@ -350,3 +351,13 @@ def test_avoiding_an_exception_may_not_change_every_call_that_worked(make_projec
     calls = "value", "json.dumps(value, default=list)"
     dropped, mended = reviewed(root, *({"json.dumps(value)": each} for each in calls))
     assert "changes_working" in names(dropped) - names(mended)
+
+
+@pytest.mark.slow
+def test_an_edit_to_a_constant_does_not_hide_what_the_rest_of_a_patch_changes(tmp_path):
+    root = copy_of_example(tmp_path)
+    checkout = root / "bookshop/checkout.py"
+    checkout.write_text(checkout.read_text().replace("subtotal >= FREE", "subtotal > FREE"))
+    outcome = run(root, "bookshop/checkout.py::order_total")
+    assert outcome.status == "fixed"
+    assert "if subtotal >= FREE_SHIPPING_FROM:" in changed_lines(outcome)
