@@ -196,6 +196,9 @@ def _read_safetensors(path: Path) -> Iterator[tuple[str, NDArray[Any]]]:
     for name, tensor in SafetensorsLocal(path).tensors.items():
         if tensor.dtype not in _STORED_AS:
             raise ValueError(f"its tensor {name} is of the type {tensor.dtype}")
+        # Windows would call this a lack of memory.
+        if tensor.data_range.offset + tensor.data_range.size > path.stat().st_size:
+            raise ValueError(f"{path.name} is cut short")
         yield name, tensor.mmap_bytes().view(_STORED_AS[tensor.dtype]).reshape(tensor.shape)
 
 

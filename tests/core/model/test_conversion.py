@@ -87,7 +87,7 @@ def test_queries_are_reordered_and_quantised(tmp_path):
         ({"config.json": CONFIG | {"model_type": "smollm3", "no_rope_layers": [0]}}, "layers"),
         ({"config.json": {"model_type": "llama"}}, "is missing"),
         ({"tokenizer.json": TOKENIZER | {"pre_tokenizer": None}}, "tokenizer"),
-        ({"model.safetensors": safetensors()[:-64]}, "can't be converted"),
+        ({"model.safetensors": safetensors()[:-64]}, "is cut short"),
     ],
 )
 def test_what_cannot_be_converted_is_a_clear_error(tmp_path, changes, cause):
