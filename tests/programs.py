@@ -1,8 +1,12 @@
 """Programs that some tests need, and that a computer may lack."""
 
 import shutil
+import sys
 
 import pytest
+
+QUOTE = '"' if sys.platform == "win32" else "'"
+"""What the system's shell has around a word with spaces."""
 
 
 def git_program():

@@ -24,6 +24,8 @@ from programs import install_from_conda_forge, install_with_apt
 _PYTHON_VERSION = "3.11"
 _LINTERS = ("ruff", "mypy", "import-linter", "types-psutil")
 _BUILD_PACKAGES = ("hatchling", "editables")
+# The settings of this computer's Python and its packages mean nothing to the other.
+_NOT_INHERITED = ("PYTHON", "PIP_", "HF_")
 # No offer to fetch .NET or a browser, no desktop menus, and no dialogue after a crash.
 _SWITCHED_OFF = ("mscoree", "mshtml", "winemenubuilder.exe", "winedbg.exe")
 # Wine 8 lacks this library, which Rust extensions such as pydantic's load.
@@ -48,8 +50,7 @@ class Wine:
         self._prefix = cache_folder() / "wine"
         self._drive = self._prefix / "drive_c"
         self.python = r"C:\venv\Scripts\python.exe"
-        # This computer's Python and its settings mean nothing to the other.
-        inherited = {n: v for n, v in os.environ.items() if not n.startswith(("PYTHON", "PIP_"))}
+        inherited = {n: v for n, v in os.environ.items() if not n.startswith(_NOT_INHERITED)}
         self._environment = inherited | {
             "WINEPREFIX": str(self._prefix),
             "WINEDEBUG": "-all",

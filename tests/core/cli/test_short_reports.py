@@ -21,6 +21,7 @@ from hierdebug_core._cli.main import main
 from hierdebug_core._cli.report import print_report
 from hierdebug_core._results import FailingTest, Link, Node, Suspect, Verification
 from tests.core.cli.outcomes import ROOT, outcomes, patch_of
+from tests.programs import QUOTE
 
 LINK = Link(file="a.py", line=1, function="f", name="size", value="3", reason="it was counted")
 FAILED = Outcome(
@@ -146,7 +147,7 @@ def test_the_next_command_runs_the_same_tests():
     settings = hierdebug_core.Settings(pytest_args=("-k", "a or b"))
     request = Request(folder=Path(), target="a.py::f", tests=("t.py::t",), settings=settings)
     out = report(FAILED, request=request)
-    assert "hierdebug guide a.py::f --test t.py::t -- -k 'a or b'\n" in out
+    assert f"hierdebug guide a.py::f --test t.py::t -- -k {QUOTE}a or b{QUOTE}\n" in out
 
 
 @pytest.fixture

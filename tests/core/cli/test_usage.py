@@ -11,6 +11,7 @@ from hierdebug_core._cli.main import main
 from hierdebug_core._results import Case, FailingTest, Node, Step, Stopped, Suspect, Trace
 from hierdebug_core._source.patch import FileChange, Patch
 from hierdebug_core._source.text import SourceFile
+from tests.programs import QUOTE
 
 CONTRACT = {"status", "message", "diff", "suspects", "tree", "trace", "stats"}
 
@@ -177,5 +178,5 @@ def test_users_text_stays_text(answer_with, capsys, command):
     out = capsys.readouterr().out
     assert r"[/b][red]:smile:\x1b[2J\x9b" in out
     assert not {"\x1b", "\x9b", "😄"} & set(out)
-    assert "--allow-write '/my data'" in out
+    assert f"--allow-write {QUOTE}/my data{QUOTE}" in out
     assert ("the model's guess" if command == "tree" else "simulated: x =") in " ".join(out.split())

@@ -21,7 +21,8 @@ from tests.core.guest.guard_lab import posix_only
 PYTHON = os.environ.get("HIERDEBUG_TEST_PYTHON", sys.executable)
 FILES = {
     "pytest.ini": "[pytest]\ntestpaths = tests\npythonpath = . ../sibling\n",
-    "../sibling/linked.py": "",
+    # An ordinary user of Windows can't make the link that brings a sibling into the copy.
+    "linked.py" if sys.platform == "win32" else "../sibling/linked.py": "",
     "shop.py": '''\
         RATE = 2
 
