@@ -49,7 +49,7 @@ def test_each_kind_of_result_in_a_function_body(make_project, session):
     breaks = trial(bill=("+ off", "+ 180"))
     assert (breaks.result, breaks.failing[0].id) == ("breaks", "test_bill.py::test_nothing")
     stopped = trial(bill=("cents(euros)", "open('units.py', 'w').close()"))
-    assert (stopped.result, stopped.stopped[0].subject) == ("stopped", str(root / "units.py"))
+    assert (stopped.result, Path(stopped.stopped[0].subject)) == ("stopped", root / "units.py")
     invalid = trial(bill=("return", "nonlocal x; return"))
     assert (invalid.result, "nonlocal 'x' found (line 4)" in invalid.message) == ("invalid", True)
     assert snapshot(root) == before
