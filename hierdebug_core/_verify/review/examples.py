@@ -13,6 +13,7 @@ from hierdebug_core._protocol.requests import RunExamples
 from hierdebug_core._runner.runner import ORIGINAL, Runner, Version
 from hierdebug_core._runner.start_errors import StartFailed
 from hierdebug_core._source.functions import Function
+from hierdebug_core._source.parsing import parse
 from hierdebug_core._verify.candidate import edited_bodies
 from hierdebug_core._verify.review.sign import Sign
 
@@ -54,10 +55,7 @@ def signs_in_examples(runner: Runner, evidence: Evidence, version: Version) -> I
 
 def _calls_in(code: str) -> list[str]:
     """The outermost first, written in one way."""
-    try:
-        nodes = ast.walk(ast.parse(code.strip()))
-    except SyntaxError:
-        return []
+    nodes = ast.walk(tree) if (tree := parse(code.strip())) else ()
     return [ast.unparse(node) for node in nodes if isinstance(node, ast.Call)]
 
 
