@@ -76,10 +76,19 @@ def _statement_at(workspace: Workspace, place: Place) -> tuple[ast.AST | None, l
 
 def _flips_a_switch(patch: Patch) -> bool:
     return any(
-        {change.before.text[each.start : each.end], each.text} == {"True", "False"}
+        (old := change.before.text[each.start : each.end]) in ("True", "False")
+        and _truth_of(each.text) == (old == "False")
         for change in patch
         for each in change.replacements
     )
+
+
+def _truth_of(code: str) -> bool | None:
+    """None if it is no literal."""
+    try:
+        return bool(ast.literal_eval(code))
+    except (SyntaxError, ValueError, TypeError):
+        return None
 
 
 def _conditions_of(place: Place, nodes: Sequence[ast.AST]) -> list[range]:

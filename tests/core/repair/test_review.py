@@ -48,10 +48,11 @@ def test_signs_in_the_text(old, new, expected):
     assert {sign.name for sign in signs_in_text(patch, [failure])} - {"unfamiliar"} == expected
 
 
-def reviewed(root, *edits):
+def reviewed(root, *edits, on_import=False):
     with opened(root) as project:
         evidence = project.search().tree.evidence
-        versions = [Version(project.patch(texts)) for texts in edits]
+        patches = map(project.patch, edits)
+        versions = [Version(each, each) if on_import else Version(each) for each in patches]
         return review(project.inquiry.runner, project.run.secrets, evidence, versions)
 
 
@@ -116,10 +117,11 @@ def test_a_default_that_turns_a_check_off_is_no_fix(make_project):
                 refuse(name)
             return f"welcome, {name}"
     """
-    outcome = run(make_project({**DOOR, "door.py": code}), budget=20)
-    found = dict(zip(outcome.alternatives, outcome.confidence_of_alternatives, strict=True))
-    flipped = [found[each] for each in found if "guarded=False" in each.changes[0].after.text]
-    assert [(each.level, "check_is_off" in each.signs) for each in flipped] == [("low", True)]
+    root = make_project({**DOOR, "door.py": code})
+    edits = ({"guarded=True": f"guarded={each}"} for each in ("False", "None", "0", "set()"))
+    for found in reviewed(root, *edits, on_import=True):
+        assert "check_is_off" in names(found)
+    assert not any("guarded=" in line for line in changed_lines(run(root, budget=20)))
 
 
 @pytest.mark.slow
