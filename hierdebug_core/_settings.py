@@ -11,6 +11,9 @@ from pydantic.alias_generators import to_camel, to_snake
 
 from hierdebug_core._errors import HierdebugError
 
+KEY_VARIABLE = "HIERDEBUG_API_KEY"
+"""An endpoint's key is no setting, since settings end up in files that people share."""
+
 # A workspace's own files can't give consent on the user's behalf.
 _CONSENTS = frozenset({"allow_connections", "allow_write", "allow_command", "show_secrets"})
 

@@ -20,7 +20,8 @@ from hierdebug_core._cancellation import Cancellation
 from hierdebug_core._errors import HierdebugError
 from hierdebug_core._model.choice import ModelChoice
 from hierdebug_core._model.interface import Abilities, Limits, Prompt, Reply
-from hierdebug_core._model.keys import KEY_VARIABLE, key_for, note_answer
+from hierdebug_core._model.keys import key_for, note_answer
+from hierdebug_core._settings import KEY_VARIABLE
 
 IDLE_SECONDS = 600.0
 

@@ -4,8 +4,7 @@ import os
 
 from hierdebug_core._errors import HierdebugError
 from hierdebug_core._model.choice import ModelChoice
-
-KEY_VARIABLE = "HIERDEBUG_API_KEY"
+from hierdebug_core._settings import KEY_VARIABLE
 
 _given: dict[ModelChoice, str] = {}
 _refusals: dict[tuple[ModelChoice, str], HierdebugError] = {}

@@ -18,6 +18,7 @@ from hierdebug_core._protocol.wire import Message, decode
 from hierdebug_core._runner.copy.private_copy import PrivateCopy
 from hierdebug_core._runner.interpreter import activation
 from hierdebug_core._runner.room import new_scratch, require_room
+from hierdebug_core._settings import KEY_VARIABLE
 
 if sys.platform == "win32":
     from hierdebug_core._guest.processes import windows_job
@@ -134,7 +135,7 @@ class GuestProcess:
         temporary.mkdir()
         environment = {
             # The key is for the model's endpoint, and no business of the tests.
-            **{n: relocate(text) for n, text in os.environ.items() if n != "HIERDEBUG_API_KEY"},
+            **{n: relocate(text) for n, text in os.environ.items() if n != KEY_VARIABLE},
             **{name: relocate(text) for name, text in activation(python).items()},
             # macOS otherwise ends a fork that calls its frameworks, as urllib does for proxies.
             "OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES",

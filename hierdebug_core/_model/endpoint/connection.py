@@ -9,7 +9,7 @@ from typing import Any
 import openai
 
 from hierdebug_core._errors import HierdebugError
-from hierdebug_core._model.keys import KEY_VARIABLE
+from hierdebug_core._settings import KEY_VARIABLE
 
 Json = dict[str, Any]
 
