@@ -40,7 +40,7 @@ class SuiteRuns:
         self._runner = runner
         self._say = say
         self._test_timeout = test_timeout
-        self._seconds_if_it_hung = max(budget, _LEAST_SECONDS_IF_IT_HUNG)
+        self._seconds_if_it_hung = test_timeout or max(budget, _LEAST_SECONDS_IF_IT_HUNG)
         self._ahead: Future[tuple[bytes | None, _SuiteRun]] | None = None
 
     @contextmanager
@@ -118,8 +118,12 @@ class SuiteRuns:
             yield worker
 
     def _run_unchanged(self, problem: Problem) -> _SuiteRun:
+        known, title = problem.baseline, _UNCHANGED
+        if any(map(known.timed_out, known.in_suite)):
+            title += f", allowing {self._seconds_if_it_hung:g} s for a test that seems to hang"
+            self._say("gate", title)
         with self.pytest(problem, None, Patch()) as worker:
-            return self._run_all(worker, problem.baseline, self._progress(len(worker.suite.tests)))
+            return self._run_all(worker, known, self._progress(title, len(worker.suite.tests)))
 
     def _run_ahead(self, problem: Problem, stop: Cancellation) -> tuple[bytes | None, _SuiteRun]:
         snapshot = snapshot_of(problem.workspace)
@@ -162,18 +166,18 @@ class SuiteRuns:
             if has_hung:
                 # A bug that loops for ever tends to hang many tests.
                 return known.order(test, stop_on=("timeout",))
-            seconds = self._test_timeout or self._seconds_if_it_hung
+            seconds = self._seconds_if_it_hung
         elif has_hung:
             seconds = self._test_timeout or min(_LEAST_SECONDS_IF_IT_HUNG, seconds / 8)
         return TestOrder(test, seconds, 3 * seconds, stop_on=("timeout",))
 
-    def _progress(self, total: int) -> OnReport:
+    def _progress(self, title: str, total: int) -> OnReport:
         done = 0
 
         def count(_: TestReport) -> None:
             nonlocal done
             if (done := done + 1) % max(total // 20, 1) == 0:
-                self._say("gate", f"{_UNCHANGED}: {done} of {total}")
+                self._say("gate", f"{title}: {done} of {total}")
 
         return count
 
