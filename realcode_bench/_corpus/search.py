@@ -37,7 +37,7 @@ class Search:
         """How many changes gave no bug, by the reason."""
 
     def bugs(self, known: Sequence[Bug]) -> Iterator[Bug]:
-        """At most one for a function or for a shown test, counting those that are known."""
+        """At most one for a function's name or for a shown test, counting those that are known."""
         if not layout.suite_paths(self._newer):
             raise UnusableSuite
         changes = self._candidates({bug.name for bug in known})
@@ -51,12 +51,14 @@ class Search:
         }
         self._on_older = self._runner.run(self._newer | older_code, reaching) if reaching else None
         taken = {function_of(bug.shown) for bug in known}
-        for change in changes:
+        names: set[str] = set()
+        for change in (each for each in changes if each.name not in names):
             found = self._try(change, taken)
             if isinstance(found, str):
                 self.dropped[found] += 1
             else:
                 taken.add(function_of(found.shown))
+                names.add(found.name)
                 yield found
 
     def _candidates(self, taken: set[str]) -> list[Change]:

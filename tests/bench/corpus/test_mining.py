@@ -70,7 +70,14 @@ def test_fee_secret():
 
 def test_two_blanks():
     assert initials("Ada  King") == "AK"
+
+@pytest.mark.parametrize("axles", [1, 2])
+def test_toll(axles):
+    import tolls
+    assert tolls.fee(axles) == 3 * axles
 """
+# Its function has the name of one in the other file, and a bug's id holds only that name.
+TOLLS = "def fee(axles):\n    return {} * axles\n"
 
 
 @pytest.fixture(scope="module")
@@ -80,6 +87,7 @@ def folder(tmp_path_factory):
     for version, code, tests in (("1.0", OLDER, OLDER_TESTS), ("1.1", NEWER, NEWER_TESTS)):
         name = f"shapes-{version}"
         files = {"src/shapes.py": code, "build/lib/shapes.py": code, "tests/test_all.py": tests}
+        files["src/tolls.py"] = TOLLS.format(3 if code is NEWER else 2)
         for path, text in (files | {"CHANGES.md": "Fees end at 10."}).items():
             (folder / name / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / name / path).write_bytes(text.encode())
@@ -114,7 +122,7 @@ def mine(folder, packages, *more):
 
 def test_fixes_are_kept_but_no_feature_and_no_half_of_a_refactoring(folder, bugs):
     history = manifest.histories(folder / "mined", split_of("shapes"))["shapes"]
-    assert (history.change_count, history.is_searched) == (6, True)
+    assert (history.change_count, history.is_searched) == (7, True)
     assert bugs.keys() == {"fee", "initials"}
     assert (bugs["fee"].fault_lines, len(bugs["fee"].hidden)) == ([4], 2)
     assert not any("amount" in path.read_text() for path in (folder / "mined").iterdir())
@@ -162,5 +170,5 @@ def test_a_package_that_cannot_be_fetched_is_left_for_the_next_run(folder, bugs,
     assert mine(folder, "absent,shapes") == 2
     printed = capsys.readouterr()
     assert "absent can't be downloaded" in printed.err and "shapes" not in printed.err
-    assert "6 changes from 1 packages, 2 bugs" in printed.out
+    assert "7 changes from 1 packages, 2 bugs" in printed.out
     assert "absent" not in manifest.histories(folder / "mined", "training", "test")
