@@ -2,13 +2,11 @@
 
 import ast
 import builtins
-import importlib
-import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from hierdebug_core._propose.deduced import importing, likeness, modules
+from hierdebug_core._propose.deduced import importing, likeness, modules, standard
 from hierdebug_core._propose.deduced.answer import Answer, Edits
 from hierdebug_core._propose.deduced.module import Module, covers, joined, last_of, parent_of
 from hierdebug_core._propose.deduced.project import Project
@@ -16,11 +14,6 @@ from hierdebug_core._source.functions import FunctionNode
 from hierdebug_core._source.syntax_trees import bound_name
 from hierdebug_core._source.text import Located
 
-# Importing these has no effects. Where two have one name, the first is the likelier.
-_COMMON_MODULES = """collections itertools functools math pathlib datetime dataclasses enum decimal
-    fractions copy collections.abc typing contextlib abc io heapq bisect operator textwrap string
-    statistics random time urllib.parse os.path base64 uuid hashlib tempfile types json re os shutil
-    struct threading logging warnings inspect zoneinfo numbers pprint glob fnmatch csv queue"""
 _SURE, _LIKELY = 0.9, 0.75
 _MOST_IMPORTS = 3
 
@@ -120,7 +113,7 @@ def _imports(project: Project, module: Module, uses: Sequence[ast.Name]) -> Iter
         *earlier,
         *(each for each, _ in elsewhere.most_common()),
         *own,
-        *_standard(module, uses),
+        *standard.imports_for(module, uses),
     ]
     found = [each for each in dict.fromkeys(found) if _can_work(project, module, each)]
     imported = Counter(parent_of(module.target(each)) for each in module.all(ast.alias))
@@ -154,21 +147,3 @@ def _can_work(project: Project, module: Module, found: _Import) -> bool:
         return project.workspace.is_editable(project.paths[dotted])
     defined = project.resolve(dotted)
     return defined.module is not module if defined else not project.is_own(dotted)
-
-
-def _standard(module: Module, uses: Sequence[ast.Name]) -> Iterator[_Import]:
-    """By how the name is used: `datetime.now()` wants the class, and `time.sleep()` the module."""
-    name, parents = uses[0].id, [module.parents[each] for each in uses]
-    attributes = {each.attr for each in parents if isinstance(each, ast.Attribute)}
-    is_called = any(isinstance(p, ast.Call) and p.func in uses for p in parents)
-    common = {each: importlib.import_module(each) for each in _COMMON_MODULES.split()}
-    if name in sys.stdlib_module_names and not is_called and attributes:
-        inner = (each for each in attributes if joined(name, each) in common and name != "os")
-        if name not in common or all(hasattr(common[name], each) for each in attributes):
-            yield "", joined(name, next(inner, ""))
-    for origin, library in common.items():
-        if name in getattr(library, "__all__", dir(library)):
-            value = getattr(library, name)
-            fits_use = callable(value) or not is_called
-            if fits_use and all(hasattr(value, each) for each in attributes):
-                yield origin, name

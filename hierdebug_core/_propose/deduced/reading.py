@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import takewhile
 
-from hierdebug_core._propose.deduced import arguments, members, modules, names
+from hierdebug_core._propose.deduced import arguments, members, modules, names, standard
 from hierdebug_core._propose.deduced.answer import Answer
 from hierdebug_core._propose.deduced.project import Project
 from hierdebug_core._protocol.replies import FailureReport, Place
@@ -47,6 +47,7 @@ def answers_to(project: Project, failure: FailureReport) -> Iterator[Answer]:
         if home is None and project.is_own(found["module"]):
             yield from modules.missing_module(project, f"{found['module']}.{name}", user)
         elif home is None:
+            yield from standard.missing_member(project, found["module"], name)
             yield from members.missing_attribute(project, user, line, found["module"], name)
         elif project.workspace.is_editable(home.path):
             yield from modules.missing_member(project, home, name, user)

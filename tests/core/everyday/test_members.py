@@ -139,6 +139,32 @@ def test_a_typo_in_a_librarys_name(make_project):
     )
 
 
+@pytest.mark.parametrize(
+    ("code", "change"),
+    [
+        ("from collections import Mapping\n", {"collections": "collections.abc"}),
+        (
+            "from collections import Counter, Mapping\n",
+            {", Mapping": "\nfrom collections.abc import Mapping"},
+        ),
+        ("import urllib\nurllib.quote('a b')\n", {"urllib": "urllib.parse"}),
+        (
+            "import collections\ncollections.deque, collections.Hashable\n",
+            {"ions\n": "ions\nimport collections.abc\n", ".Hashable": ".abc.Hashable"},
+        ),
+    ],
+)
+def test_a_name_that_the_standard_library_has_in_a_submodule(make_project, code, change):
+    check(make_project({"a.py": code, "test_it.py": "import a\n"}), {"a.py": change})
+
+
+def test_the_same_name_in_another_standard_module_is_only_worth_a_try(make_project):
+    root = make_project({"a.py": "from fractions import gcd\n", "test_it.py": "import a\n"})
+    (proposal,) = proposals_for(root)
+    assert proposal.patch.changes[0].after.text == "from math import gcd\n"
+    assert proposal.prior < 0.5
+
+
 def test_a_value_that_is_none_has_no_mechanical_answer(make_project):
     code = "def f(text=None):\n    return text.strip()\n"
     assert proposals_for(make_project({"a.py": code, "test_it.py": "import a\na.f()\n"})) == []
