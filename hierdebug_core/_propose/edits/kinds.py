@@ -29,8 +29,7 @@ _RESULTS = {
     for kind, names in {
         "int": "int len ord index find rfind count floor ceil",
         "float": "float sqrt",
-        "str": "str repr chr bin hex oct join format lower upper strip lstrip rstrip replace "
-        "title capitalize swapcase decode",
+        "str": "str repr chr bin hex oct format decode",
         "bytes": "bytes encode",
         "list": "list sorted split rsplit splitlines findall",
         "tuple": "tuple divmod partition rpartition",
@@ -43,6 +42,11 @@ _RESULTS = {
     }.items()
     for name in names.split()
 }
+# These give `bytes` for `bytes`.
+_OF_TEXT = frozenset(
+    {"join", "lower", "upper", "strip", "lstrip", "rstrip", "replace", "title", "capitalize",
+     "swapcase"}
+)  # fmt: skip
 _DISPLAYS: dict[type[ast.AST], str] = {
     ast.List: "list", ast.ListComp: "list", ast.Tuple: "tuple", ast.Set: "set", ast.SetComp: "set",
     ast.Dict: "dict", ast.DictComp: "dict", ast.JoinedStr: "str", ast.Compare: "bool",
@@ -95,7 +99,15 @@ class Kinds:
         kind = self.of(node)
         if kind == {"range"}:
             return INTEGER
-        return frozenset({"str"}) if kind == {"str"} or last_name(node) == "split" else UNKNOWN
+        if isinstance(node, ast.Call) and last_name(node) == "split":
+            return self._text_of(node)
+        return kind if kind == {"str"} else UNKNOWN
+
+    def _text_of(self, call: ast.Call) -> Kind:
+        """The kind of text that a method of `str` and `bytes` works on."""
+        owner = [call.func.value] if isinstance(call.func, ast.Attribute) else []
+        kinds = (self.of(each) & TEXT for each in (*owner, *call.args[:1]))
+        return next(filter(None, kinds), frozenset({"str"}))
 
     def named(self, name: str) -> Kind:
         return self._known.get(name, UNKNOWN)
@@ -110,6 +122,8 @@ class Kinds:
                 return frozenset({type(node.value).__name__})
             case ast.Call(func=ast.Name(id="abs" | "round" | "sum" | "pow")):
                 return frozenset({"int", "float"})
+            case ast.Call() if last_name(node) in _OF_TEXT:
+                return self._text_of(node)
             case ast.Call():
                 return _RESULTS.get(last_name(node), UNKNOWN)
             case ast.UnaryOp():

@@ -41,7 +41,9 @@ def change_comparison(context: Context, node: ast.Compare) -> Edits:
             if new.endswith("in"):
                 sign = NEVER if singleton else fit(kind, COLLECTION)
             elif new.startswith("is"):
-                sign = "singleton" if singleton else when(isinstance(right, ast.Constant), NEVER)
+                # Neither a literal nor a container that was searched is ever the left side itself.
+                is_idle = isinstance(right, ast.Constant) or isinstance(op, ast.In | ast.NotIn)
+                sign = "singleton" if singleton else when(is_idle, NEVER)
             elif new[0] in "<>":
                 sign = NEVER if singleton else when(kind & TEXT, "orders text")
             else:
@@ -170,7 +172,9 @@ def swap_operands(
         case ast.BoolOp():
             label = "order", "clauses", when(context.raised_at(node), MAY_ANSWER_ERROR)
             for one, other in pairwise(node.values):
-                yield context.exchange(one, other, label)
+                # A literal in front would decide the result, or else do nothing.
+                if not isinstance(other, ast.Constant):
+                    yield context.exchange(one, other, label)
 
 
 @families.add(1, ast.BinOp, ast.BoolOp)

@@ -46,7 +46,8 @@ _VALUES = (
     ast.Name, ast.Attribute, ast.Call, ast.Subscript, ast.BinOp, ast.ListComp, ast.GeneratorExp,
     ast.IfExp, ast.JoinedStr,
 )  # fmt: skip
-_ANY = NUMBER | ITERABLE | {"bool"}
+# Not a generator, whose text and truth say nothing of its items.
+_ANY = NUMBER | COLLECTION | {"bool"}
 # The template, the types that it suits, and words that would call for it.
 _WRAPPERS: tuple[tuple[str, Kind, str], ...] = (
     ("abs(@)", NUMBER, "absolute abs distance magnitude negative"),
@@ -241,6 +242,8 @@ def unwrap(context: Context, node: ast.Call | ast.Attribute | ast.List | ast.Awa
     elif not context.is_called(node):
         parts = [(node.value, ("the owner",))]
     for part, signs in parts:
+        if isinstance(part, ast.GeneratorExp) and last_name(node) in ("all", "any"):
+            continue  # A generator is always true.
         is_value = last_name(part) != "self" and context.text(part) not in context.facts.modules
         if is_value and not isinstance(part, ast.Starred | ast.Constant):
             alike = agreement(context.kinds.of(node), context.kinds.of(part))

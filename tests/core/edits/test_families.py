@@ -97,6 +97,7 @@ LIKELY = [
     "match a:\n    case «2|1»:\n        return b",
 ]
 WIDER = [
+    "return [part.strip()«|.decode()» for part in a.split(b',')]",
     "return «a + b|(a + b)» / 2",
     "return a * b« * a * b|»",
     "return a * «2|b»",

@@ -28,6 +28,13 @@ def bodies(statement, head="", failures=()):
         ("return other[1:]", r"\[0:\]", "return other"),
         ("return level and other", r"^return (\w+) (and|or) \1$", "return level"),
         ("return 2 if level else 1", r"^return (\S+) if .* else \1$", "return 1 if level else 2"),
+        ("return level or None", r"None or level", "return level"),
+        ("return level in other", r"^return level is (not )?other$", "return level not in other"),
+        (
+            "return all(x for x in level)",
+            r"(^return |str|repr|bool)\(+x for",
+            "return any(x for x in level)",
+        ),
         ("return level if g() else other", r"^return (\S+) if .* else \1$", "return level"),
     ],
 )
