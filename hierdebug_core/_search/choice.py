@@ -13,7 +13,7 @@ from hierdebug_core._runner.start_errors import StartFailed
 from hierdebug_core._search.branch import Branch
 from hierdebug_core._search.origin import signs_in_origin
 from hierdebug_core._source.patch import Patch
-from hierdebug_core._verify.review.behaviour import simplest_first
+from hierdebug_core._verify.review.behaviour import Behaviour, simplest_first
 from hierdebug_core._verify.review.calls import CHANGES
 from hierdebug_core._verify.review.review import Review, review
 from hierdebug_core._verify.review.sign import (
@@ -26,6 +26,7 @@ from hierdebug_core._verify.review.sign import (
     odds_of,
 )
 from hierdebug_core._verify.review.tests import signs_in_failures
+from hierdebug_core._verify.review.text import signs_of_undefined_names
 from hierdebug_core._verify.suite_run import revealed_tests
 
 TieBreaker = Callable[[Patch, Patch, Disagreement], bool]
@@ -152,7 +153,10 @@ class Chooser:
         """Those that cost no run."""
         failing = branch.failing or ()
         mended = [each for each in self._evidence.failures if each.test not in failing]
-        return [*signs_in_origin(branch, len(mended)), *signs_in_failures(mended)]
+        signs = [*signs_in_origin(branch, len(mended)), *signs_in_failures(mended)]
+        if not any(edit.draft.is_deduced for edit in branch.edits):
+            signs += signs_of_undefined_names(branch.version.patch, mended)
+        return signs
 
     def _signs(self, branch: Branch) -> list[Sign]:
         signs = [*self._own_signs(branch), *self.reviewed[branch].review.signs]
@@ -180,12 +184,8 @@ class Chooser:
             self._runner, self._secrets, self._evidence, [branch.version for branch in branches]
         )
         for branch, found in zip(branches, reviews, strict=True):
-            rows = found.behaviour.rows if found.behaviour else ()
-            seen = tuple((call.arguments, new.fingerprint) for call, _, new in rows)
             self.reviewed[branch] = Reviewed(
-                found,
-                seen if any(row.call.varied for row in rows) else None,
-                self._revealed_failures(branch),
+                found, _outcomes_of(branch, found.behaviour), self._revealed_failures(branch)
             )
             branch.merit = min(odds_of(found.signs), 1)
 
@@ -214,6 +214,15 @@ class Chooser:
         orders = [baseline.order(test) for test in revealed[:_MOST_REVEALED]]
         reports = self._runner.run_tests(orders, branch.version, baseline.guarded).reports
         return len(orders) - sum(not report.fails for report in reports)
+
+
+def _outcomes_of(branch: Branch, behaviour: Behaviour | None) -> Hashable | None:
+    if behaviour is None or not any(row.call.varied for row in behaviour.rows):
+        return None
+    if not behaviour.shows_the_edit:
+        # All such patches would seem to agree. Only those that edit the same lines are likely to.
+        return frozenset(edit.draft.place for edit in branch.edits)
+    return tuple((call.arguments, new.fingerprint) for call, _, new in behaviour.rows)
 
 
 def _edits_of(branch: Branch) -> set[Hashable]:

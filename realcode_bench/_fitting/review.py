@@ -48,6 +48,7 @@ START = {
     "only_removes": -1.0,
     "unfamiliar": -0.5,
     "drops_check": -2.0,
+    "avoids_undefined_name": -3.0,
     "adds_exit": -0.7,
     "adds_condition": -0.3,
     "adds_handler": -1.0,

@@ -69,6 +69,11 @@ class Behaviour:
     dead_branches: int
     """How many conditions and loops that went both ways now only ever go one."""
 
+    @property
+    def shows_the_edit(self) -> bool:
+        """Not if the fault needs what a replay lacks, such as earlier calls or a test's mocks."""
+        return any(row.differs for row in self.rows)
+
     def by_call(self) -> Mapping[tuple[Key, str], Seen]:
         return {(call.function.key, call.arguments): new for call, _, new in self.rows}
 

@@ -21,6 +21,12 @@ def signs_in_calls(behaviour: Behaviour | None, failures: Sequence[Failure]) -> 
         return
     near = [row for row in varied if row.call.seed.is_doubtful]
     far = [row for row in varied if not row.call.seed.is_doubtful]
+    if near and behaviour.dead_branches > 0:
+        yield Sign("dead_branch", 1, "A condition that went both ways now only ever goes one.")
+    if failures and not behaviour.shows_the_edit:
+        doubt = "What it changes shows in none of the calls that could be tried."
+        yield Sign("unwatched", 1, doubt)
+        return
     may_raise = any(_WANTS_AN_EXCEPTION.search(failure.message) for failure in failures)
     known = {(row.call.function, row.old.kind) for row in behaviour.rows}
     known |= {(row.call.function, row.new.kind) for row in behaviour.rows if not row.call.varied}
@@ -60,8 +66,6 @@ def signs_in_calls(behaviour: Behaviour | None, failures: Sequence[Failure]) -> 
     yield from _of_working_calls([row for row in behaviour.rows if not row.call.varied])
     yield from _of_neighbours(near, behaviour.errors_of_failing_calls(), ever_works=bool(far))
     yield from _of_variety(varied)
-    if near and behaviour.dead_branches > 0:
-        yield Sign("dead_branch", 1, "A condition that went both ways now only ever goes one.")
 
 
 def _sign(

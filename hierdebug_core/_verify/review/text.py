@@ -2,8 +2,10 @@
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from keyword import iskeyword
 
 from hierdebug_core._evidence.situation import Failure
 from hierdebug_core._phrases import shortened
@@ -13,6 +15,7 @@ from hierdebug_core._verify.review.sign import Sign
 from hierdebug_core._verify.review.special_cases import NEUTRAL, literals
 
 _TOKEN = re.compile(r"\w+|[<>=!/*+-]+|\S")
+_UNDEFINED = re.compile(r"NameError: name '(\w+)' is not defined")
 _OPPOSITES = [(ast.Eq, ast.NotEq), (ast.Is, ast.IsNot), (ast.In, ast.NotIn)]
 
 
@@ -21,6 +24,26 @@ def signs_in_text(patch: Patch, failures: Sequence[Failure]) -> Iterator[Sign]:
         yield Sign("only_removes", 1, "It only removes code.")
     found = [sign for change in patch for sign in _of_change(change, failures)]
     yield from {sign.name: sign for sign in found}.values()
+
+
+def signs_of_undefined_names(patch: Patch, mended: Sequence[Failure]) -> Iterator[Sign]:
+    """A guess mends a `NameError` only if it defines the name, or swaps it for another variable."""
+    for name in sorted({m[1] for each in mended if (m := _UNDEFINED.match(each.message))}):
+        before = "".join(c.before.lines[at - 1] for c in patch for h in c.hunks for at in h.old)
+        after = "".join(c.after.lines[at - 1] for c in patch for h in c.hunks for at in h.new)
+        old, new = _words(before), _words(after)
+        # Among all builtins, some function would pass by chance.
+        is_called = (name, "(") in _pairs(before)
+        is_corrected = (old - new).keys() == {name} and new - old and not is_called
+        if not (is_corrected or new[name] > old[name]):
+            doubt = f"It gets round the undefined `{name}`, whose work is then not done."
+            yield Sign("avoids_undefined_name", 1, doubt)
+            return
+
+
+def _words(code: str) -> Counter[str]:
+    tokens = _TOKEN.findall(code)
+    return Counter(each for each in tokens if each.isidentifier() and not iskeyword(each))
 
 
 def _of_change(change: FileChange, failures: Sequence[Failure]) -> Iterator[Sign]:

@@ -12,7 +12,7 @@ from hierdebug_core._source.text import SourceFile
 from hierdebug_core._verify.review.behaviour import behaviours_of
 from hierdebug_core._verify.review.review import review
 from hierdebug_core._verify.review.sign import doubts_in, odds_of
-from hierdebug_core._verify.review.text import signs_in_text
+from hierdebug_core._verify.review.text import signs_in_text, signs_of_undefined_names
 from tests.core.cli.projects import copy_of_example
 from tests.core.repair.support import changed_lines, run
 from tests.core.search.support import opened
@@ -46,6 +46,38 @@ def test_signs_in_the_text(old, new, expected):
     patch = Patch().then(FileChange(source, source.with_text(SHIP.replace(old, new))))
     failure = Failure(test="t", message="", source="assert ship(1, 1, []) == 47")
     assert {sign.name for sign in signs_in_text(patch, [failure])} - {"unfamiliar"} == expected
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_doubted"),
+    [
+        (" * extras", "", True),
+        ("* extras", "* 2", True),
+        ("* extras", "or extras", True),
+        ("weight * extras", "express", True),
+        ("* extras", "* extra", False),
+        ("extra =", "extras =", False),
+        ("def ship", "from rates import extras\ndef ship", False),
+    ],
+)
+def test_avoiding_an_undefined_name_is_told_from_mending_it(old, new, is_doubted):
+    source = SourceFile(Path("post.py"), SHIP.replace("* express", "* extras"))
+    change = FileChange(source, source.with_text(source.text.replace(old, new)))
+    failure = Failure(test="t", message="NameError: name 'extras' is not defined")
+    assert any(signs_of_undefined_names(Patch().then(change), [failure])) == is_doubted
+
+
+@pytest.mark.slow
+def test_an_edit_that_only_avoids_an_undefined_name_is_no_fix(make_project):
+    code = """
+        def enter(code, name):
+            if not all(is_allowed(letter) for letter in code):
+                raise PermissionError(name)
+            return f"welcome, {name}"
+    """
+    outcome = run(make_project({**DOOR, "door.py": code}), budget=10)
+    assert (outcome.status, outcome.slug) == ("not_fixed", "unconvincing")
+    assert "gets round the undefined `is_allowed`" in outcome.message
 
 
 def reviewed(root, *edits, on_import=False):
@@ -223,6 +255,32 @@ def test_examples_that_the_project_never_runs_speak_for_and_against_an_edit(make
     )
     assert "breaks_example" in names(breaks) - names(mends)
     assert "mends_example" in names(mends)
+
+
+@pytest.mark.slow
+def test_calls_that_do_not_show_an_edit_do_not_vouch_for_it(make_project):
+    files = {
+        "shop.py": """
+            import os
+
+            def price(amount):
+                return amount + 5 if "RUSH" in os.environ else amount
+        """,
+        "test_shop.py": """
+            import os, shop
+
+            def test_usual():
+                assert shop.price(10) == 10
+
+            def test_rush():
+                os.environ["RUSH"] = "1"
+                assert shop.price(10) == 50
+        """,
+    }
+    (found,) = reviewed(make_project(files), {"+ 5": "* 5"})
+    assert len(found.behaviour.rows) > 10
+    assert "unwatched" in names(found)
+    assert not any("calls like" in sign.support for sign in found.signs)
 
 
 TAX = {
