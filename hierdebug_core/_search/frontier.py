@@ -61,8 +61,7 @@ class Frontier:
         self._budget.tried += sum(not each.screened for each in wave)
         unscreened = [each for each in wave if not each.screened]
         screenings = self._screen.judge(self.queue.evidence, unscreened, self._budget.seconds_left)
-        self._try_rebindings([(each, screenings.get(each)) for each in wave if each.rebinding])
-        found: list[Helpful] = []
+        found = self._try_rebindings([(e, screenings.get(e)) for e in wave if e.rebinding])
         # Of the candidates that the failing tests can't tell apart, one is tried for all.
         first: dict[Scored, object] = {}
         twins: dict[Scored, Screening] = {}
@@ -110,19 +109,21 @@ class Frontier:
                 self._defer(candidate, screening.doubt)
         return found
 
-    def _try_rebindings(self, wave: Sequence[tuple[Scored, Screening | None]]) -> None:
-        """Queues the edits that these stand in for: those that fix a test first, the rest last."""
+    def _try_rebindings(self, wave: Sequence[tuple[Scored, Screening | None]]) -> list[Helpful]:
+        """Gives the edits whose stand-ins fix a test, and queues the others for a real import."""
         hopeful = [each for each, seen in wave if seen is None or self._may_fix(each, seen)]
         trials = dict(
             zip(hopeful, self._trials.first_look(self.queue.evidence, hopeful), strict=True)
         )
+        found = []
         for each, _ in wave:
             trial = trials.get(each)
-            is_due = trial is Unjudged.NEEDS_IMPORT or (
-                isinstance(trial, Trial) and trial.now_passing
-            )
             edit = replace(each, rebinding=None, needs_import=True, screened=True)
-            self._defer(edit, 1 if is_due else _DOUBT_OF_STAND_IN)
+            if isinstance(trial, Trial) and trial.now_passing:
+                found.append(Helpful(edit, Gain.FIXES, len(trial.now_passing)))
+            else:
+                self._defer(edit, 1 if trial is Unjudged.NEEDS_IMPORT else _DOUBT_OF_STAND_IN)
+        return found
 
     def _may_fix(self, candidate: Scored, screening: Screening) -> bool:
         tests = first_tests(candidate, self.queue.evidence)
