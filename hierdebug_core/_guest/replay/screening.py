@@ -20,6 +20,7 @@ from ..processes.timers import Clock, Stuck, cpu_limit
 from ..project.swap import SWAP_ERRORS, Swapper, refusal_for
 from ..tracing.frames import extend_route, tracing
 from ..tracing.values import CASE_WIDTH, BoundedBuffer, describe, describe_exception, distance
+from .surroundings import reads_surroundings
 
 _MAX_YIELDS = 500
 _REFERENCE_SECONDS = 0.05
@@ -125,7 +126,8 @@ def _fingerprint(value: object) -> int:
 
 
 def screen_edits(swapper: Swapper, job: ScreenEdits) -> Iterator[Answer]:
-    replays = [prepare(swapper, case) for case in job.calls]
+    prepared = (prepare(swapper, case) for case in job.calls)
+    replays = [None if each and reads_surroundings(each.function) else each for each in prepared]
     usable = [replay for replay in replays if replay]
     yield UsableCalls(
         usable=[replay is not None for replay in replays],

@@ -200,3 +200,22 @@ def test_an_edit_gets_its_own_run_if_one_that_behaves_alike_got_the_test_further
     with opened(make_project({"words.py": code, "test_words.py": tests})) as project:
         edits = Scripted((0.3, {"<": ">="}), (0.1, {"<": ">"}))
         assert best_of(project.search(edits, most_edits=1)) == [">"]
+
+
+@pytest.mark.parametrize(
+    ("state", "store", "load"),
+    [
+        ("import threading\nNOW = threading.local()", "NOW.v = v", "getattr(NOW, 'v', 'en')"),
+        ("import contextvars\nNOW = contextvars.ContextVar('v')", "NOW.set(v)", "NOW.get('en')"),
+        ("import os", "os.environ['V'] = v", "os.environ.get('V', 'en')"),
+        ("NOW = 'en'", "global NOW; NOW = v", "NOW"),
+    ],
+)
+def test_a_replay_without_the_tests_state_rules_out_no_edit(make_project, state, store, load):
+    code = f"{state}\ndef speak(v):\n    {store}\ndef point():\n"
+    code += f"    return {{'de': ','}}.get({load}, '.')\n"
+    tests = "from marks import *\ndef test_it():\n    speak('fi')\n    assert point() == ','\n"
+    with opened(make_project({"marks.py": code, "test_marks.py": tests})) as project:
+        search = project.search(Scripted((0.5, {"'de': ','": "'de': ',', 'fi': ','"})))
+        search.tree.step(search.tree.root)
+        assert [each.failing for each in search.tree.root.children] == [[]]
