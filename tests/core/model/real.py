@@ -44,6 +44,13 @@ def server_program(command: str, package: str) -> str:
 
 
 def workers(parent=None):
-    children = (parent or psutil.Process()).children()
-    alive = (child for child in children if child.status() != psutil.STATUS_ZOMBIE)
-    return [child for child in alive if "_model.worker" in " ".join(child.cmdline())]
+    return list(filter(_is_live_worker, (parent or psutil.Process()).children()))
+
+
+def _is_live_worker(child):
+    try:
+        is_alive = child.status() != psutil.STATUS_ZOMBIE
+        return is_alive and "_model.worker" in " ".join(child.cmdline())
+    except psutil.NoSuchProcess:
+        # A run's other children come and go while we look.
+        return False
