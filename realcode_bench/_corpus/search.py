@@ -52,7 +52,9 @@ class Search:
         self._on_older = self._runner.run(self._newer | older_code, reaching) if reaching else None
         taken = {function_of(bug.shown) for bug in known}
         names: set[str] = set()
-        for change in (each for each in changes if each.name not in names):
+        for change in changes:
+            if change.name in names:
+                continue
             found = self._try(change, taken)
             if isinstance(found, str):
                 self.dropped[found] += 1

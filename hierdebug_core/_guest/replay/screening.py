@@ -126,8 +126,9 @@ def _fingerprint(value: object) -> int:
 
 
 def screen_edits(swapper: Swapper, job: ScreenEdits) -> Iterator[Answer]:
-    prepared = (prepare(swapper, case) for case in job.calls)
-    replays = [None if each and reads_surroundings(each.function) else each for each in prepared]
+    prepared = [prepare(swapper, case) for case in job.calls]
+    unfit = set(filter(reads_surroundings, {each.function for each in prepared if each}))
+    replays = [None if each and each.function in unfit else each for each in prepared]
     usable = [replay for replay in replays if replay]
     yield UsableCalls(
         usable=[replay is not None for replay in replays],

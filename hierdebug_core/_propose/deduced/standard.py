@@ -4,6 +4,7 @@ import ast
 import importlib
 import sys
 from collections.abc import Iterator, Sequence
+from functools import cache
 from types import ModuleType
 
 from hierdebug_core._propose.deduced.answer import Answer
@@ -49,6 +50,7 @@ def missing_member(project: Project, home: str, name: str) -> Iterator[Answer]:
         yield Answer(chance, f"`{old}` became `{new}`", follow_move(project, old, new))
 
 
+@cache
 def _common_modules() -> dict[str, ModuleType]:
     return {each: importlib.import_module(each) for each in _COMMON_MODULES.split()}
 

@@ -3,7 +3,7 @@
 import ast
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from keyword import iskeyword
 
@@ -29,8 +29,7 @@ def signs_in_text(patch: Patch, failures: Sequence[Failure]) -> Iterator[Sign]:
 def signs_of_undefined_names(patch: Patch, mended: Sequence[Failure]) -> Iterator[Sign]:
     """A guess mends a `NameError` only if it defines the name, or swaps it for another variable."""
     for name in sorted({m[1] for each in mended if (m := _UNDEFINED.match(each.message))}):
-        before = "".join(c.before.lines[at - 1] for c in patch for h in c.hunks for at in h.old)
-        after = "".join(c.after.lines[at - 1] for c in patch for h in c.hunks for at in h.new)
+        before, after = _edited_lines(patch)
         old, new = _words(before), _words(after)
         # Among all builtins, some function would pass by chance.
         is_called = (name, "(") in _pairs(before)
@@ -141,13 +140,20 @@ def _of_values(
 def _unfamiliarity(change: FileChange) -> float:
     """The share of the neighbouring tokens that it brings together and the file never did."""
     known = set(_pairs(change.before.text))
-    lines = change.after.lines
-    old = (change.before.lines[line - 1] for hunk in change.hunks for line in hunk.old)
-    new = (lines[line - 1] for hunk in change.hunks for line in hunk.new)
-    added = set(_pairs("".join(new))) - set(_pairs("".join(old)))
+    old, new = _edited_lines([change])
+    added = set(_pairs(new)) - set(_pairs(old))
     strange = sum(pair not in known for pair in added)
     # In a short file nearly everything is new, which then says nothing.
     return strange / (len(added) + 1) * len(known) / (len(known) + 500)
+
+
+def _edited_lines(changes: Iterable[FileChange]) -> tuple[str, str]:
+    """Their text before and after."""
+    hunks = [(change, hunk) for change in changes for hunk in change.hunks]
+    return (
+        "".join(change.before.lines[line - 1] for change, hunk in hunks for line in hunk.old),
+        "".join(change.after.lines[line - 1] for change, hunk in hunks for line in hunk.new),
+    )
 
 
 def _pairs(text: str) -> Iterator[tuple[str, str]]:
