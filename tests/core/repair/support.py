@@ -27,9 +27,9 @@ def request_for(root, target=None, *, action="fix", simulate=False, buffers=None
     )
 
 
-def run(root, target=None, **options):
+def run(root, target=None, *, on_event=None, **options):
     before = snapshot(root)
-    outcome = debug(request_for(root, target, **options))
+    outcome = debug(request_for(root, target, **options), on_event=on_event)
     assert snapshot(root) == before
     return outcome
 

@@ -153,7 +153,10 @@ def test_a_default_that_turns_a_check_off_is_no_fix(make_project):
     edits = ({"guarded=True": f"guarded={each}"} for each in ("False", "None", "0", "set()"))
     for found in reviewed(root, *edits, on_import=True):
         assert "check_is_off" in names(found)
-    assert not any("guarded=" in line for line in changed_lines(run(root, budget=20)))
+    outcome = run(root, budget=20)
+    assert not any("guarded=" in line for line in changed_lines(outcome))
+    for patch, each in zip(outcome.alternatives, outcome.confidence_of_alternatives, strict=True):
+        assert each.level == "low" or "guarded=False" not in patch.changes[0].after.text
 
 
 @pytest.mark.slow

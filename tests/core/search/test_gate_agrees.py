@@ -12,11 +12,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hierdebug_core import Progress, debug
+from hierdebug_core import Progress
 from hierdebug_core._runner.runner import Runner
 from hierdebug_core._source.apply import apply_patch
 from hierdebug_core._verify.gate import Verified
-from tests.core.repair.support import changed_lines, request_for, run
+from tests.core.repair.support import changed_lines, run
 from tests.core.search.support import opened
 
 pytestmark = pytest.mark.slow
@@ -248,7 +248,7 @@ def test_an_endless_loop_is_mended_and_the_message_says_so(make_project):
         "test_loops.py": "from loops import down\ndef test_it():\n    assert down(3) == 0\n",
     }
     events = []
-    outcome = debug(request_for(make_project(files), test_timeout=0.5), on_event=events.append)
+    outcome = run(make_project(files), test_timeout=0.5, on_event=events.append)
     assert (outcome.status, changed_lines(outcome)) == ("fixed", ["n -= 1"])
     assert "test_loops.py::test_it did not finish" in outcome.message
     said = [each.message for each in events if isinstance(each, Progress)]
