@@ -48,6 +48,8 @@ class Lead:
     features: FeatureValues
     reason: str
     constant: Constant | None = None
+    read_at: int = 0
+    """For a constant, the line of `function` that reads it."""
 
     def with_features(self, **features: float) -> "Lead":
         return replace(self, features={**self.features, **features})
@@ -82,9 +84,7 @@ class Signs:
         self._difference = words_in(first.expected or "") ^ words_in(first.actual or "")
 
     def leads(self) -> list[Lead]:
-        leads = [self._of_statement(*each) for each in self._all()]
-        # Constants are there to be shown, and only the unchanged code's suspects are.
-        return leads if self._patch else self._with_constants(leads)
+        return self._with_constants([self._of_statement(*each) for each in self._all()])
 
     def _all(self) -> Iterator[tuple[Function, Statement, list[int]]]:
         for function, statements in self._statements.items():
@@ -177,6 +177,8 @@ class Signs:
         baseline, workspace = self._problem.baseline, self._problem.workspace
 
         def source_of(path: Path) -> SourceFile | None:
+            if change := self._patch.change_to(path):
+                return change.after
             return workspace.source(path) if workspace.is_editable(path) else None
 
         running = dict.fromkeys(function.source for function in self._statements)
@@ -218,6 +220,7 @@ class Signs:
             features=features,
             reason=f"{use} {constant.name}",
             constant=constant,
+            read_at=reader.ran[0],
         )
         return self._with_history(lead, statement.lines)
 

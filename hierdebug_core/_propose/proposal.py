@@ -15,6 +15,11 @@ from hierdebug_core._verify.candidate import Draft
 from hierdebug_core._verify.trial import Trial
 
 
+class SuspectConstant(NamedTuple):
+    place: Place
+    suspicion: float
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Proposal(Draft):
     prior: float
@@ -29,6 +34,8 @@ class Proposal(Draft):
     many guesses. Then `prior` is its chance outright, whatever the suspicion of its line."""
     note: str = ""
     """Sentences for the message of a result that holds this edit."""
+    constant: SuspectConstant | None = None
+    """The one that it edits. No test is seen to run that, so `place` is a line that reads it."""
 
     @classmethod
     def in_function(

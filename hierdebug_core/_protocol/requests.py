@@ -130,12 +130,23 @@ class FunctionEdit(Message):
     text: str
 
 
-class ConstantEdit(Message):
-    """A new assignment to a module's constant, to be run in the live module."""
+class NewValue(Message):
+    """For a constant of a module or of a class, or for a parameter's default."""
 
-    file: str
     name: str
     text: str
+    """An expression."""
+    class_name: str = ""
+    function: str = ""
+    """The one whose parameter it is, which starts at `first_line`."""
+    first_line: int = 0
+
+
+class ConstantEdit(Message):
+    """Values to be set in a live module, in this order."""
+
+    file: str
+    values: Sequence[NewValue]
 
 
 LiveEdit = Union[FunctionEdit, ConstantEdit]

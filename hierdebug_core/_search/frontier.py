@@ -61,7 +61,7 @@ class Frontier:
         self._budget.tried += sum(not each.screened for each in wave)
         unscreened = [each for each in wave if not each.screened]
         screenings = self._screen.judge(self.queue.evidence, unscreened, self._budget.seconds_left)
-        found = self._try_rebindings([(e, screenings.get(e)) for e in wave if e.rebinding])
+        found = self._try_rebindings([each for each in wave if each.rebinding])
         # Of the candidates that the failing tests can't tell apart, one is tried for all.
         first: dict[Scored, object] = {}
         twins: dict[Scored, Screening] = {}
@@ -109,15 +109,12 @@ class Frontier:
                 self._defer(candidate, screening.doubt)
         return found
 
-    def _try_rebindings(self, wave: Sequence[tuple[Scored, Screening | None]]) -> list[Helpful]:
+    def _try_rebindings(self, wave: Sequence[Scored]) -> list[Helpful]:
         """Gives the edits whose stand-ins fix a test, and queues the others for a real import."""
-        hopeful = [each for each, seen in wave if seen is None or self._may_fix(each, seen)]
-        trials = dict(
-            zip(hopeful, self._trials.first_look(self.queue.evidence, hopeful), strict=True)
-        )
         found = []
-        for each, _ in wave:
-            trial = trials.get(each)
+        for each, trial in zip(
+            wave, self._trials.first_look(self.queue.evidence, wave), strict=True
+        ):
             edit = replace(each, rebinding=None, needs_import=True, screened=True)
             if isinstance(trial, Trial) and trial.now_passing:
                 found.append(Helpful(edit, Gain.FIXES, len(trial.now_passing)))

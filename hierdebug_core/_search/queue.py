@@ -11,7 +11,7 @@ from hierdebug_core._evidence.suspicion import Clue
 from hierdebug_core._propose.proposal import Offer, Proposal
 from hierdebug_core._protocol.replies import Place
 from hierdebug_core._rank.ranker import Features, likelihood
-from hierdebug_core._verify.candidate import Candidate, Rebinding
+from hierdebug_core._verify.candidate import Candidate
 from hierdebug_core._verify.constants import constant_edit
 
 _SMALL_WAVE = 16
@@ -35,6 +35,8 @@ class Scored(Candidate):
         features = Features(proposal.prior, None)
         if proposal.is_deduced:
             features = Features(proposal.prior, 1.0)
+        elif proposal.constant:
+            features = Features(proposal.prior, proposal.constant.suspicion)
         elif suspect:
             features = Features(proposal.prior, suspect.lines[proposal.place.line], suspect.depth)
         readers = proposal.functions or ([suspect.function] if suspect else [])
@@ -43,8 +45,7 @@ class Scored(Candidate):
         if proposal.functions:
             return cls(draft=proposal, features=features)
         edit = constant_edit(proposal)
-        rebinding = Rebinding(edit, readers[0]) if edit else None
-        return cls(draft=proposal, features=features, needs_import=not edit, rebinding=rebinding)
+        return cls(draft=proposal, features=features, needs_import=not edit, rebinding=edit)
 
     @property
     def score(self) -> float:
@@ -97,7 +98,7 @@ class Queue:
         """Takes in more evidence about the same version, and scores the waiting edits anew."""
         self.evidence = evidence
         for index, (priority, arrival, item) in enumerate(self._heap):
-            if not isinstance(item, Scored) or item.draft.is_deduced:
+            if not isinstance(item, Scored) or item.draft.is_deduced or item.draft.constant:
                 continue
             if suspect := evidence.suspect_at.get(item.draft.place):
                 suspicion = suspect.lines[item.draft.place.line]

@@ -88,7 +88,8 @@ class VersionTree:
             if gain == Gain.FIXES or not _edits_a_line_again(branch, candidate)
         ]
         for child in children if branch is self.root else ():
-            place = child.edits[-1].draft.place
+            draft = child.edits[-1].draft
+            place = draft.constant.place if draft.constant else draft.place
             self.responsive[place] = min(child.gain, self.responsive.get(place, child.gain))
         branch.children += children
         fixing = [child for child in children if child.gain == Gain.FIXES]

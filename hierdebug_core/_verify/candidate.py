@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from hierdebug_core._protocol.replies import Place
 from hierdebug_core._protocol.requests import ConstantEdit, LiveEdit
@@ -39,24 +38,18 @@ class Draft:
         return Patch.of(self.edits)
 
 
-class Rebinding(NamedTuple):
-    edit: ConstantEdit
-    reader: Function
-    """A function that reads the constant, on whose cases it is tried."""
-
-
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Candidate:
     draft: Draft
     needs_import: bool = False
-    rebinding: Rebinding | None = None
+    rebinding: ConstantEdit | None = None
     """If set, it stands in for the draft, which only a new import can really judge."""
 
     @property
     def live_edit(self) -> LiveEdit | None:
         """The form that a fork can take on by itself, if it has one."""
         if self.rebinding:
-            return self.rebinding.edit
+            return self.rebinding
         function = None if self.needs_import else self.draft.function
         return function_edit(function, self.draft.edits[function.source]) if function else None
 

@@ -56,8 +56,7 @@ class Screen:
             self._evidence, self._cases = evidence, {}
         groups: dict[Key, list[tuple[Candidate, LiveEdit]]] = {}
         for each in candidates:
-            function = each.rebinding.reader if each.rebinding else each.draft.function
-            if function and (edit := each.live_edit):
+            if (function := each.draft.function) and (edit := each.live_edit):
                 groups.setdefault(function.outermost.key, []).append((each, edit))
         for key in groups.keys() - self._cases.keys():
             self._cases[key] = _cases_for(evidence, key)

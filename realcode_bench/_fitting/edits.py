@@ -28,6 +28,8 @@ STATED = {
     signs.EXPECTED: 2.0,
     signs.IN_FAILURE: 1.5,
     signs.IN_INPUT: 0.5,
+    signs.SETS_INPUT_APART: 2.5,
+    signs.WAS_TESTED: 3.5,
     signs.LACKS_INPUT: 3.5,
     signs.CLOSES_GAP: 0.5,
     signs.CONVERTS_VALUE: 3.5,

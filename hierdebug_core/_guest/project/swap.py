@@ -9,13 +9,16 @@ import io
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from ..._protocol.replies import EditRefused
-from ..._protocol.requests import ConstantEdit, FunctionEdit, LiveEdit
+from ..._protocol.requests import ConstantEdit, FunctionEdit, LiveEdit, NewValue
 from ..tracing.frames import codes_in
 from ..tracing.values import describe_exception
+from . import constants
+from .constants import Setting
+from .modules import loaded_modules
 from .overlay import Overlay, compile_quietly
 
 # Where a code object sits in its module: a name and its ordinal at each level. Edits keep it.
@@ -74,7 +77,7 @@ class Swapper:
         self._recompiled: dict[str, dict[Place, list[FunctionType]]] = {}
         """Those whose code a decorator or an import hook has made, and not their text alone."""
         self._compiled = functools.lru_cache(maxsize=64)(_Compiled)
-        self._rebound: list[tuple[dict[str, Any], str, object]] = []
+        self._rebound: list[Setting] = []
         self._replaced: dict[FunctionType, CodeType] = {}
         """The code that each function had before it was first swapped."""
         self.index()
@@ -130,8 +133,7 @@ class Swapper:
     def undo(self, swaps: Swaps) -> None:
         self.apply(swaps)
         while self._rebound:
-            namespace, name, value = self._rebound.pop()
-            namespace[name] = value
+            setattr(*self._rebound.pop())
 
     def put_files(self, texts: Mapping[str, str]) -> None:
         """Switches whole files to new text."""
@@ -200,18 +202,34 @@ class Swapper:
         return live[0] if len(live) == 1 else None
 
     def _rebind(self, edit: ConstantEdit) -> None:
-        path, name = edit.file, edit.name
-        code = compile_quietly(edit.text, path, self._current(path, self._overlay.texts).flags)
-        namespaces = (function.__globals__ for function in self._functions.get(path, ()))
-        namespace = next((each for each in namespaces if name in each), None)
-        if namespace is None:
-            raise NeedsImport
-        value = namespace[name]
+        modules = loaded_modules(self._overlay.files)
+        for new in edit.values:
+            if not (
+                settings := edit.file in modules and self._settings_for(edit.file, modules, new)
+            ):
+                self.undo([])
+                raise NeedsImport
+            for owner, name, value in settings:
+                self._rebound.append((owner, name, getattr(owner, name)))
+                setattr(owner, name, value)
+
+    def _settings_for(
+        self, path: str, modules: Mapping[str, ModuleType], new: NewValue
+    ) -> list[Setting]:
+        module = modules[path]
+        owner = vars(module).get(new.class_name)
+        scope = dict(vars(owner)) if isinstance(owner, type) else {}
         try:
-            exec(code, namespace)
+            exec(compile_quietly(f"_value = ({new.text}\n)", path), vars(module), scope)
         except Exception as error:
+            self.undo([])
             raise ValueError(describe_exception(error)) from error
-        self._rebound.append((namespace, name, value))
+        if new.function:
+            function = self.function(path, new.function, new.first_line)
+            return constants.of_default(function, new.name, scope["_value"]) if function else []
+        if new.class_name:
+            return constants.of_class(owner, new.name, scope["_value"])
+        return constants.of_module(module, new.name, scope["_value"], modules.values())
 
     def _swaps(self, path: str, codes: dict[Place, CodeType]) -> Swaps:
         live = self._places(path)

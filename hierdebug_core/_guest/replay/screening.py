@@ -150,9 +150,10 @@ def screen_edits(swapper: Swapper, job: ScreenEdits) -> Iterator[Answer]:
             answer = EditRefused("stuck")
         swapper.undo(undo)
         yield EditRefused("stopped") if guard.drain() else answer
-    # A candidate may have left something in a module's state that misled those after it.
+    # A candidate may have left something in a module's state that misled those after it, or
+    # have replaced a class without which the arguments can't be loaded.
     steady = False
-    with contextlib.suppress(Stuck), cpu_limit(seconds + _REFERENCE_SECONDS):
+    with contextlib.suppress(Stuck, Exception), cpu_limit(seconds + _REFERENCE_SECONDS):
         steady = all(replay.compare()[0] == "same" for replay in usable if not replay.hangs)
     yield Steady(steady)
 

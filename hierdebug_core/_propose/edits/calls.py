@@ -51,6 +51,14 @@ _OPTIONAL_ARGUMENTS: dict[str, tuple[str, ...]] = {
     }.items()
     for name in names.split()
 }
+# The exception that a function no longer raises once it has such an argument.
+_PREVENTED = {
+    ("next", "None"): "StopIteration",
+    ("getattr", "None"): "AttributeError",
+    ("pop", "None"): "KeyError",
+    **{(name, f"default={v}"): "ValueError" for name in ("min", "max") for v in (0, None)},
+    **{(name, "exist_ok=True"): "FileExistsError" for name in ("makedirs", "mkdir")},
+}
 _SYMMETRIC = frozenset({"min", "max", "gcd", "isinstance", "getattr", "hasattr"})
 _ONE_ARGUMENT = frozenset(
     {"len", "abs", "str", "list", "set", "tuple", "sum", "any", "all", "ord", "chr", "float",
@@ -190,6 +198,7 @@ def forward_argument(context: Context, node: ast.Call) -> Edits:
     for text in _OPTIONAL_ARGUMENTS.get(name, ()):
         if "re." not in text or context.text(node).startswith("re."):
             signs = "optional", when(text == _OPTIONAL_ARGUMENTS[name][0], "the usual one")
+            signs += (when(_PREVENTED.get((name, text)) == context.raised_at(node), ANSWERS_ERROR),)
             options.setdefault(text.replace('"', context.facts.quote), signs)
     used = {keyword.arg for keyword in node.keywords}
     shared = when(node.keywords, "beside keywords"), _miscounted(context, node)

@@ -114,7 +114,7 @@ def accept_another_type(context: Context, node: ast.Call | ast.ExceptHandler) ->
         options |= dict.fromkeys(sorted(seen), ANSWERS_ERROR)
     elif last_name(node) == "isinstance" and len(node.args) == 2:
         classes, variety = node.args[1], "type"
-        seen = {*context.kinds.of(node.args[0]) & {*_TYPES, *context.facts.globals}}
+        seen = {*context.kinds.of(node.args[0])}
         own = [name for name, role in context.facts.globals.items() if role == "class"]
         known = *_TYPES, *most_alike(context.text(classes), own, 4)
         options = dict.fromkeys(known, "") | dict.fromkeys(sorted(seen), SUITS)

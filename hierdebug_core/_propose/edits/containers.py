@@ -3,6 +3,7 @@
 import ast
 import re
 from collections import Counter
+from collections.abc import Iterator
 from itertools import combinations, islice, pairwise
 
 from hierdebug_core._propose.edits.context import (
@@ -19,6 +20,8 @@ from hierdebug_core._propose.edits.signs import (
     IN_INPUT,
     LACKS_INPUT,
     NAMED_IN_ERROR,
+    SUITS,
+    WAS_TESTED,
     Signs,
     doublings,
     when,
@@ -55,16 +58,37 @@ def _is_named_by_test(context: Context, item: ast.expr) -> bool:
     return isinstance(item, ast.Constant) and item.value in context.hints.words_of_tests
 
 
+def _missing_strings(context: Context, node: ast.AST, present: list[str]) -> dict[str, str]:
+    """Each with the best reason to think of it."""
+    hints, others = context.hints, islice(context.facts.strings, 400)
+    strings = dict.fromkeys(most_alike(present[-1], {*others} - {*present}, 10), "in the file")
+    strings |= dict.fromkeys(hints.possible_keys, IN_INPUT) | hints.strings
+    if not any(map(str.isalnum, "".join(present))):
+        strings |= hints.marks
+    elif all(map(str.isidentifier, present)):
+        case = next((f for f in (str.upper, str.lower) if [*map(f, present)] == present), str)
+        strings |= {case(word): origin for word, origin in hints.words_of_inputs.items()}
+    if isinstance(test := context.parent(node), ast.Compare) and node is not test.left:
+        strings |= dict.fromkeys(hints.strings_held_by(context.text(test.left)), WAS_TESTED)
+    return {new: origin for new, origin in strings.items() if new not in present}
+
+
+def _missing_members(context: Context, last: ast.Attribute) -> Iterator[tuple[str, Signs]]:
+    """Others of the same module, class or enumeration."""
+    hints, used = context.hints, context.facts.attributes.get(last_name(last.value), ())
+    seen = {name for kind in context.suspect.types.values() for name in kind if name[0].isupper()}
+    named = [name for name in used if name in hints.words_of_tests]
+    for name in dict.fromkeys([*named, *most_alike(last.attr, {*used, *seen}, 16)]):
+        origin = when(name in named, IN_INPUT), when(name in seen, SUITS)
+        yield f"{context.text(last.value)}.{name}", ("member", *origin, *likeness(last.attr, name))
+
+
 def _missing_items(context: Context, node: ast.AST, items: list[ast.expr]) -> dict[str, Signs]:
     values = [item.value for item in items if isinstance(item, ast.Constant)]
     options: dict[str, Signs] = {}
     if values and all(isinstance(value, str) for value in values):
-        others = (text for text in islice(context.facts.strings, 400) if text not in values)
-        strings = dict.fromkeys(most_alike(str(values[-1]), others, 10), "in the file")
-        strings |= dict.fromkeys(context.hints.possible_keys, IN_INPUT)
-        for new, origin in (strings | context.hints.strings).items():
-            if new not in values:
-                options[context.quoted(new)] = "string", origin, *likeness(str(values[-1]), new)
+        for new, origin in _missing_strings(context, node, [*map(str, values)]).items():
+            options[context.quoted(new)] = "string", origin, *likeness(str(values[-1]), new)
     elif values and all(type(value) is int for value in values):
         numbers = [int(str(value)) for value in values]
         between = range(min(numbers) - 1, min(max(numbers) + 2, min(numbers) + 14))
@@ -75,6 +99,8 @@ def _missing_items(context: Context, node: ast.AST, items: list[ast.expr]) -> di
         kind = context.kinds.of(items[-1])
         for name, signs in context.variables(node, 5).items():
             options[name] = "variable", agreement(kind, context.kinds.named(name)), *signs
+        if isinstance(items[-1], ast.Attribute):
+            options.update(_missing_members(context, items[-1]))
     present = {context.text(item) for item in items}
     return {text: signs for text, signs in options.items() if text not in present}
 
@@ -91,6 +117,16 @@ def add_item(context: Context, node: ast.List | ast.Tuple | ast.Set) -> Edits:
         yield put((end, end), comma + text, ("item", *signs), said)
         if not is_unordered(context, node):
             yield put((start, start), f"{text}, ", ("item", *signs, "in front"), said)
+
+
+@families.add(0, ast.Tuple)
+def allow_further_items(context: Context, node: ast.Tuple) -> Edits:
+    is_open = any(isinstance(item, ast.Starred) for item in node.elts)
+    if "too many values to unpack" in context.hints.messages and context.raised_at(node):
+        for text in (", *_", ", _") if node.elts and not (is_read(node) or is_open) else ():
+            end = context.layout.outer_span(node.elts[-1])[1]
+            said = f"{brief(text[2:])} takes the rest"
+            yield put((end, end), text, ("unpacking", "", ANSWERS_ERROR, NAMED_IN_ERROR), said)
 
 
 @families.add(1, ast.Dict, ast.DictComp)

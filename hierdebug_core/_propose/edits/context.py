@@ -60,7 +60,7 @@ class Context:
         self, suspect: SuspectFunction, failures: Sequence[Failure], scope: Scope, layout: Layout
     ) -> None:
         self.suspect = suspect
-        self.source = suspect.function.source
+        self.source = layout.source
         self.scope = scope
         self.layout = layout
         self.facts = facts_of(self.source)

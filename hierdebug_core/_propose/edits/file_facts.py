@@ -34,8 +34,7 @@ class FileFacts:
         """The role of each module-level name: `function`, `class`, `import` or `variable`."""
         self.modules: dict[str, str] = {}
         """The module that each name was bound to by `import`."""
-        self.assignments: dict[tuple[str, bool], list[ast.Assign | ast.AnnAssign]] = {}
-        """Those that run at import, by name and by whether they are in a class."""
+        self.class_constants: set[str] = set()
         self.definitions: defaultdict[str, list[FunctionNode]] = defaultdict(list)
         """By the name that calls them, so `__init__` is under the name of its class."""
         self.members: defaultdict[str, set[str]] = defaultdict(set)
@@ -46,6 +45,8 @@ class FileFacts:
         self.calls: defaultdict[str, list[ast.Call]] = defaultdict(list)
         self.applied_to: defaultdict[str, dict[str, None]] = defaultdict(dict)
         """For a name, the functions that are called with it alone."""
+        self.indexed_by: defaultdict[str, list[ast.expr]] = defaultdict(list)
+        """For a name, the tables that it is looked up in."""
         self.updates: defaultdict[str, dict[str, ast.stmt]] = defaultdict(dict)
         """For a class, the one-line statements that act on `self`, by their text."""
         self.keywords: Counter[str] = Counter()
@@ -133,7 +134,6 @@ class FileFacts:
                     for part in getattr(target, "elts", [target]):
                         if isinstance(part, ast.Name):
                             roles[part.id] = "variable"
-                            self.assignments.setdefault((part.id, bool(owner)), []).append(node)
             else:
                 for holder in (node, *getattr(node, "handlers", ())):
                     for field in ("body", "orelse", "finalbody"):
@@ -143,6 +143,7 @@ class FileFacts:
                 self.globals.update(roles)
             else:
                 self.members[owner].update(roles)
+                self.class_constants.update(name for name in roles if roles[name] == "variable")
 
     def _count(self, node: ast.AST) -> None:
         if isinstance(node, ast.If | ast.While | ast.IfExp):
@@ -159,6 +160,9 @@ class FileFacts:
             if isinstance(node, ast.Attribute):
                 self.attributes[last_name(node.value)][node.attr] += 1
                 self.attribute_uses[node.attr] += 1
+            elif isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Name):
+                if self.text(node.value).removeprefix("self.").isidentifier():
+                    self.indexed_by[node.slice.id].append(node.value)
             elif isinstance(node, ast.Call):
                 self.calls[last_name(node)].append(node)
                 callee = self.text(node.func)

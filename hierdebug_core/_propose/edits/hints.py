@@ -3,12 +3,13 @@
 import ast
 import difflib
 import re
-from collections.abc import Sequence
+import string
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from hierdebug_core._evidence.situation import Failure, SuspectFunction
 from hierdebug_core._propose.edits.conversions import conversions_between
-from hierdebug_core._propose.edits.signs import IN_DOCSTRING, IN_FAILURE, IN_INPUT
+from hierdebug_core._propose.edits.signs import IN_DOCSTRING, IN_FAILURE, IN_INPUT, SETS_INPUT_APART
 from hierdebug_core._propose.edits.words import words_in
 
 _NUMBER = re.compile(r"(?<![\w.])-?\d{1,18}(?:\.\d{1,18})?(?!\w)")
@@ -17,6 +18,7 @@ _PATTERN_SYNTAX = re.compile(r"[\\^$*+|\[]|\(\?")
 _LEAST_LIKENESS = 0.5
 _LONGEST_TEXT = 2000
 _MOST_PAIRS = 6
+_MOST_FROM_INPUTS = 8
 
 
 def numbers_in(text: str) -> list[int | float]:
@@ -34,7 +36,7 @@ def _unescaped(text: str) -> str:
 
 class Hints:
     def __init__(self, suspect: SuspectFunction, failures: Sequence[Failure]) -> None:
-        node = suspect.function.node
+        self._suspect, node = suspect, suspect.function.node
         failures = failures[:_MOST_PAIRS]
         self.docstring = ((ast.get_docstring(node) if node else "") or "")[:_LONGEST_TEXT]
         self.words = words_in(f"{self.docstring} {suspect.function.name}")
@@ -96,6 +98,42 @@ class Hints:
         found += (part for text in self._parameters for part in text.split("-") if part.isalpha())
         found += strings_in(self.tests)
         return list(dict.fromkeys(each for each in found if re.fullmatch(r"\S{1,30}", each)))[:6]
+
+    @cached_property
+    def marks(self) -> dict[str, str]:
+        """The punctuation in the failing inputs, each with its origin. The telling ones first."""
+        return self._parts_of_inputs(f"[{re.escape(string.punctuation)}]")
+
+    @cached_property
+    def words_of_inputs(self) -> dict[str, str]:
+        """Likewise."""
+        return self._parts_of_inputs(r"[A-Za-z]\w{1,29}")
+
+    def _parts_of_inputs(self, pattern: str) -> dict[str, str]:
+        def parts(texts: Iterable[str]) -> list[str]:
+            return re.findall(
+                pattern, " ".join(each for text in texts for each in strings_in(text))
+            )
+
+        failing, passing = (
+            parts(
+                v
+                for case in self._suspect.cases
+                if case.test_failed == failed
+                for v in case.inputs.values()
+            )
+            for failed in (True, False)
+        )
+        own = dict.fromkeys([*failing, *parts([self.statements, self.messages, self.tests])])
+        telling = sorted(own, key=passing.__contains__)[:_MOST_FROM_INPUTS]
+        return {each: IN_INPUT if each in passing else SETS_INPUT_APART for each in telling}
+
+    def strings_held_by(self, name: str) -> list[str]:
+        """By a variable or an attribute in the failing test, the latest first."""
+        steps = self._suspect.steps[::-1]
+        texts = (step.values.get(name) or step.reads.get(name, "") for step in steps)
+        held = (each for text in texts if _STRING.fullmatch(text) for each in strings_in(text))
+        return [each for each in dict.fromkeys(held) if len(each) <= 30][: 3 * _MOST_FROM_INPUTS]
 
     @cached_property
     def conversions(self) -> set[str]:

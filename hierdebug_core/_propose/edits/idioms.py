@@ -12,6 +12,7 @@ from hierdebug_core._propose.edits.signs import (
     IN_FAILURE,
     NAMED_IN_ERROR,
     NEVER,
+    SUITS,
     Label,
 )
 from hierdebug_core._propose.edits.syntax import Binding, is_read, last_name
@@ -60,6 +61,18 @@ def allow_subclasses(context: Context, node: ast.Compare | ast.Name) -> Edits:
             for name, text in (("self", "type(self)"), ("self", "self.__class__"), ("cls", "cls")):
                 if name in context.scope.visible(node):
                     yield context.rewrite(node, text, Binding.ATOM, ("idiom", "own class"))
+
+
+@families.add(1, ast.Name)
+def work_on_a_copy(context: Context, node: ast.Name) -> Edits:
+    """For a method that should leave its object alone."""
+    match method := context.parent(node):
+        case ast.Attribute(attr=name) if node.id == "self" and "copy" in context.members - {name}:
+            is_used = isinstance(context.layout.statement_of(method), ast.Return | ast.Assign)
+            if is_used and context.is_called(method):
+                yield context.rewrite(
+                    node, "self.copy()", Binding.ATOM, ("wrap", "@.copy()", SUITS)
+                )
 
 
 @families.add(1, ast.List)

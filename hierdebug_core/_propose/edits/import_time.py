@@ -1,63 +1,31 @@
-"""Finds what a function's lines read that was computed when its module was imported."""
+"""What is particular to edits of a constant or a default, which is computed on import."""
 
 import ast
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from hierdebug_core._evidence.leaks import defaults_of
+from hierdebug_core._evidence.constants import Constant
 from hierdebug_core._propose.edits import blocks
 from hierdebug_core._propose.edits.context import Context, Edit, put
-from hierdebug_core._propose.edits.scope import names_in
+from hierdebug_core._propose.edits.scope import scope_of
 from hierdebug_core._propose.edits.signs import IN_FAILURE, SHARED_DEFAULT, when
-from hierdebug_core._propose.edits.syntax import DEFINITIONS, is_read, last_name
+from hierdebug_core._propose.edits.syntax import DEFINITIONS, Layout
+from hierdebug_core._source.functions import Function
 from hierdebug_core._source.syntax_trees import every_parameter
 
 MOST_PARTS = 400
-_MOST_ORIGINS = 100
 
 
-class Origin(NamedTuple):
-    """An expression that ran at import, the statement that holds it, and the line that uses it."""
-
-    value: ast.expr
-    statement: ast.stmt
-    line: int
-
-
-def reads(context: Context) -> Iterator[tuple[ast.Name | ast.Attribute, int]]:
-    """The names and attributes that the suspect lines read, from the most suspect line on."""
-    lines = context.suspect.lines
-    for unit, line in sorted(context.units_that_ran(), key=lambda each: -lines[each[1]]):
-        for node in unit.nodes:
-            if isinstance(node, ast.Name | ast.Attribute) and is_read(node):
-                yield node, line
-
-
-def origins(context: Context) -> list[Origin]:
-    root, facts = context.layout.root, context.facts
-    assert isinstance(root, DEFINITIONS)
-    by_name = {parameter.arg: default for parameter, default in defaults_of(root)}
-    found: dict[ast.expr, Origin] = {}
-
-    def follow(name: str, line: int, *, in_class: bool) -> None:
-        for statement in facts.assignments.get((name, in_class), ()):
-            if statement.value and statement.value not in found:
-                found[statement.value] = Origin(statement.value, statement, line)
-                for other in names_in(statement.value):
-                    follow(other, line, in_class=False)
-
-    for node, line in reads(context):
-        name = last_name(node)
-        if isinstance(node, ast.Attribute):
-            follow(name, line, in_class=True)
-        elif name in by_name:
-            found.setdefault(by_name[name], Origin(by_name[name], root, line))
-            for other in names_in(by_name[name]):
-                follow(other, line, in_class=False)
-        elif name not in context.scope.bound and name not in context.scope.enclosing:
-            follow(name, line, in_class=False)
-    return list(found.values())[:_MOST_ORIGINS]
+def value_of(constant: Constant, reader: Function) -> tuple[ast.expr, Layout] | None:
+    """Its expression, and the layout of the statement that holds it."""
+    match node := constant.statement.node:
+        case ast.Assign(value=value) | ast.AnnAssign(value=ast.expr() as value):
+            return value, Layout(constant.statement.source, node)
+        case ast.AugAssign(value=value) | ast.Expr(value=value):
+            return value, Layout(constant.statement.source, node)
+        case ast.expr() if (scope := scope_of(reader)) and node in scope.layout.parents:
+            return node, scope.layout
+    return value_of(constant, reader.outer) if reader.outer else None
 
 
 def relevance(context: Context, node: ast.AST) -> str:
@@ -73,19 +41,19 @@ def relevance(context: Context, node: ast.AST) -> str:
     return when(any(re.search(pattern, shown) for pattern in patterns), IN_FAILURE)
 
 
-def fresh_defaults(context: Context, origin: Origin) -> Iterator[Edit]:
+def fresh_defaults(context: Context, value: ast.expr) -> Iterator[Edit]:
     """Replaces a mutable default, which all calls share, by a new value for each."""
-    root, text = origin.statement, context.text(origin.value)
+    root, text = context.layout.root, context.text(value)
     if not isinstance(root, DEFINITIONS) or text not in ("[]", "{}", "set()", "list()", "dict()"):
         return
     first = next((each for each in root.body if blocks.stands_alone(context, each)), None)
-    start = context.span(origin.value)[0]
+    start = context.span(value)[0]
     earlier = [each for each in every_parameter(root.args) if context.span(each)[0] < start]
     if first:
         name = earlier[-1].arg
         lines = [f"if {name} is None:", f"\t{name} = {text}"]
         label = "fresh-default", "", SHARED_DEFAULT
         guard = blocks.insert(context, first, lines, label, after=False)
-        default = put(context.span(origin.value), "None", label)
+        default = put(context.span(value), "None", label)
         said = f"`{name}` now defaults to a new `{text}` in each call"
         yield Edit(default.replacements + guard.replacements, label, said)

@@ -99,7 +99,7 @@ def _first_values(context: Context) -> Iterator[tuple[str, Signs]]:
     function, facts = context.suspect.function, context.facts
     fields = sorted(context.members - facts.definitions.keys()) * (function.name == "__init__")
     unset = [name for name in fields if f"self.{name}" not in function.text]
-    unset = [name for name in unset if (name, True) not in facts.assignments]
+    unset = [name for name in unset if name not in facts.class_constants]
     unset.sort(key=lambda name: f"attribute '{name}'" not in context.hints.messages)
     for name in unset[:4]:
         is_named = when(f"attribute '{name}'" in context.hints.messages, ANSWERS_ERROR)

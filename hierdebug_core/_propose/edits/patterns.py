@@ -13,7 +13,7 @@ _RANGE_IN_A_CLASS = re.compile(r"\[[^\[\]]{0,40}(?:a-[fz]|A-[FZ]|0-9)[^\[\]]{0,4
 _SHORTHANDS = (r"\d", r"\w", r"\s", r"\D", r"\W", r"\S")
 _EXCHANGES = {
     "+": ("*", "", "+?", "?"), "*": ("+", "", "*?", "?"), "?": ("", "*", "+"), ".": (r"\.",),
-    r"\.": (".",), r"\b": ("",), "^": ("",), "$": ("",), "(": ("(?:",), "(?:": ("(",),
+    r"\.": (".",), r"\b": ("",), "^": ("",), "$": ("", r"\Z"), "(": ("(?:",), "(?:": ("(",),
     **dict.fromkeys(_SHORTHANDS, _SHORTHANDS),
 }  # fmt: skip
 _NEW_MEMBERS = {"_": "_", "-": "-", ".": ".", "0-9": "0", "a-z": "a", "A-Z": "A", r"\s": " "}
@@ -40,6 +40,19 @@ def slips(body: str, *, is_raw: bool) -> Iterator[Slip]:
         yield start, end, text if is_raw else text.replace("\\", "\\\\"), variety
 
 
+def letting_in(body: str, mark: str, *, is_raw: bool) -> Iterator[Slip]:
+    """Has a class, or a shorthand for one, take a punctuation mark too."""
+    backslash = "\\" if is_raw else "\\\\"
+    member = backslash + mark if mark in "[]^" else mark
+    for found in _PART.finditer(body[:_LONGEST]) if mark not in "\\'\"" else ():
+        if _plain(found[0]) in (r"\w", r"\d", r"\s"):
+            yield *found.span(), f"[{found[0]}{member}]", "add a member"
+        elif found["set"] and mark not in re.sub(r"\w-\w", "", found[0][1:-1]):
+            # A hyphen stands for itself only at an end.
+            at = found.end() - 1 - found[0].endswith("-]")
+            yield at, at, member, "add a member"
+
+
 def _slips(body: str) -> Iterator[Slip]:
     for found in _PART.finditer(body):
         (start, end), part = found.span(), _plain(found[0])
@@ -49,8 +62,9 @@ def _slips(body: str) -> Iterator[Slip]:
         is_repeatable = found["set"] or part in (*_SHORTHANDS, ".", ")")
         if is_repeatable and not body.startswith((*"*+?{",), end):
             yield from ((end, end, mark, "quantifier") for mark in "+*?")
-        if part == "}" and body[start - 1].isdigit() and re.search(r"\{\d+\Z", body[:start]):
+        if part == "}" and (count := re.search(r"(?<=\{)\d+\Z", body[:start])):
             yield start, start, ",", "quantifier"
+            yield count.start(), count.start(), "1,", "quantifier"
         elif part == "," and body.startswith("}", end):
             yield start, end, "", "quantifier"
         elif found["set"]:

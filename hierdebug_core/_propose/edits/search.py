@@ -7,10 +7,12 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
+from hierdebug_core._evidence.constants import Constant
 from hierdebug_core._evidence.situation import Failure, SuspectFunction
 from hierdebug_core._propose.edits import (
     calls,
@@ -35,10 +37,11 @@ from hierdebug_core._propose.edits.context import Context, Edit, Family, brief
 from hierdebug_core._propose.edits.places import signs_of_place
 from hierdebug_core._propose.edits.scope import scope_of
 from hierdebug_core._propose.edits.signs import NEVER, UNQUOTED, Signs, chance, log_odds
-from hierdebug_core._propose.edits.syntax import Layout
 from hierdebug_core._propose.proposal import Proposal
 from hierdebug_core._protocol.replies import Place
+from hierdebug_core._source.functions import Function
 from hierdebug_core._source.patch import Replacement, apply_replacements
+from hierdebug_core._source.text import SourceFile
 
 _log = logging.getLogger(__name__)
 
@@ -48,12 +51,12 @@ _MODULES = (
 )  # fmt: skip
 # An edit whose prior is below the floor of its family's effort waits for a higher effort.
 _FLOORS = (0.0015, 0.00015, 0.0)
-_MOST_AT_IMPORT = 60
+_MOST_OF_A_CONSTANT = 150
 # One line can hold a table of any size, so the number of lines does not bound the work.
 _MOST_NODES = 1000
 _MOST_EDITS_AT_NODE = 1500
 _MOST_CHARACTERS_AT_NODE = 2_000_000
-_NOT_AT_IMPORT = frozenset({"wrap", "wrap-as-elsewhere", "add-operand", "off-by-one"})
+_NOT_AT_IMPORT = frozenset({"wrap", "wrap-as-elsewhere", "each-item", "add-operand", "off-by-one"})
 _IN_TEXT = ("string", "part-of-string", "pattern", "expected-text")
 _IN_PATTERNS = frozenset({"number", "attribute", *_IN_TEXT})
 _LEFT_UNTIDIED = frozenset({"insert", "guard", "wrap", *_IN_TEXT})
@@ -89,7 +92,8 @@ def propose_edits(
 
     Once `stop` returns true, it gives those that it has found so far.
     """
-    text = suspect.function.source.text
+    source = suspect.function.source
+    text = source.text
     found: list[_Found] = []
     singles: list[Weighed] = []
     for option in options_for(suspect, failures, effort, stop):
@@ -102,12 +106,12 @@ def propose_edits(
     if effort >= 2 and not stop():
         singles.sort(key=lambda each: -chance(each.log_odds) * suspect.lines[each.line])
         best = [
-            each._replace(edit=_described(suspect, each.edit))
+            each._replace(edit=_described(source, each.edit))
             for each in singles[: combinations.MOST_PAIRED]
         ]
         found += _combined(2, combinations.paired(best), text)
     return [
-        _proposal(suspect, each, at_import=False)
+        _proposal(suspect.function, each, source, at_import=False)
         for each in _distinct((each for each in found if each.effort <= effort), text)
         if each.effort == effort
     ]
@@ -131,23 +135,25 @@ def options_for(
                     yield Option(least, line, edit, place)
 
 
-def propose_import_time_edits(
-    suspect: SuspectFunction, failures: Sequence[Failure], *, stop: Stop = lambda: False
+def propose_constant_edits(
+    reader: SuspectFunction,
+    line: int,
+    constant: Constant,
+    failures: Sequence[Failure],
+    *,
+    stop: Stop = lambda: False,
 ) -> list[Proposal]:
-    """Edits to the defaults and constants that the suspect lines read, likeliest first."""
-    options: list[Option] = []
+    """Edits to a constant or a default that the line reads, likeliest first."""
+    source, options = constant.statement.source, list[Option]()
     with suppress(RecursionError):
-        if scope := scope_of(suspect.function):
-            context = Context(suspect, failures, scope, scope.layout)
-            for origin in import_time.origins(context):
-                if stop():
-                    break
-                layout = Layout(context.source, origin.statement)
-                options += _edits_of_origin(Context(suspect, failures, scope, layout), origin, stop)
-    found = [_Found(0, each.line, each.edit, chance(_weighed(each).log_odds)) for each in options]
-    found.sort(key=lambda each: -each.prior * suspect.lines[each.line])
-    best = _distinct(found[: 2 * _MOST_AT_IMPORT], suspect.function.source.text)
-    return [_proposal(suspect, each, at_import=True) for each in best[:_MOST_AT_IMPORT]]
+        scope, held = scope_of(reader.function), import_time.value_of(constant, reader.function)
+        if scope and held:
+            context = Context(replace(reader, raised={}), failures, scope, held[1])
+            options += _edits_of_value(context, held[0], line, stop)
+    found = [_Found(0, line, each.edit, chance(_weighed(each).log_odds)) for each in options]
+    found.sort(key=lambda each: -each.prior)
+    best = _distinct(found[: 2 * _MOST_OF_A_CONSTANT], source.text)[:_MOST_OF_A_CONSTANT]
+    return [_proposal(reader.function, each, source, at_import=True) for each in best]
 
 
 @cache
@@ -173,10 +179,10 @@ def _suspect_nodes(context: Context) -> list[tuple[ast.AST, int]]:
     return found[:_MOST_NODES]
 
 
-def _edits_of_origin(context: Context, origin: import_time.Origin, stop: Stop) -> Iterator[Option]:
-    for edit in import_time.fresh_defaults(context, origin):
-        yield Option(0, origin.line, edit, ())
-    parts = list(islice(context.layout.parts(origin.value), import_time.MOST_PARTS))
+def _edits_of_value(context: Context, value: ast.expr, line: int, stop: Stop) -> Iterator[Option]:
+    for edit in import_time.fresh_defaults(context, value):
+        yield Option(0, line, edit, ())
+    parts = list(islice(context.layout.parts(value), import_time.MOST_PARTS))
     for node in parts:
         if stop():
             return
@@ -184,7 +190,7 @@ def _edits_of_origin(context: Context, origin: import_time.Origin, stop: Stop) -
         place = *signs_of_place(context, node, len(parts)), import_time.relevance(context, node)
         for _, edit in _edits_of(context, node, 1, stop):
             if edit.kind not in _NOT_AT_IMPORT:
-                yield Option(0, origin.line, edit, place)
+                yield Option(0, line, edit, place)
 
 
 def _edits_of(
@@ -288,21 +294,22 @@ def _shared_start(one: str, other: str) -> int:
     return bisect_left(range(len(one)), True, key=lambda at: not other.startswith(one[: at + 1]))
 
 
-def _described(suspect: SuspectFunction, edit: Edit) -> Edit:
+def _described(source: SourceFile, edit: Edit) -> Edit:
     if edit.description:
         return edit
     change = edit.replacements[0]
-    old = suspect.function.source.text[change.start : change.end]
+    old = source.text[change.start : change.end]
     return edit._replace(description=f"{brief(old)} became {brief(change.text)}")
 
 
-def _proposal(suspect: SuspectFunction, found: _Found, *, at_import: bool) -> Proposal:
-    edit = _described(suspect, found.edit)
-    source = suspect.function.source
+def _proposal(
+    function: Function, found: _Found, edited: SourceFile, *, at_import: bool
+) -> Proposal:
+    edit = _described(edited, found.edit)
     return Proposal(
-        edits={source: edit.replacements},
-        place=Place(source.path, found.line),
-        functions=() if at_import else (suspect.function,),
+        edits={edited: edit.replacements},
+        place=Place(function.source.path, found.line),
+        functions=() if at_import else (function,),
         prior=found.prior,
         kind=edit.kind,
         description=edit.description,

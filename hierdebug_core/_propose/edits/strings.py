@@ -12,8 +12,10 @@ from hierdebug_core._propose.edits.kinds import TEXT, fit
 from hierdebug_core._propose.edits.signs import (
     CORRECTS_TEXT,
     IN_FAILURE,
+    IN_INPUT,
     NAMED_IN_ERROR,
     NEVER,
+    SETS_INPUT_APART,
     Label,
     Signs,
     doublings,
@@ -32,6 +34,7 @@ _MODES = ("r", "w", "a", "x", "rb", "wb", "ab", "r+", "w+")
 _REGEX_CALLS = frozenset(
     {"compile", "match", "search", "fullmatch", "findall", "finditer", "sub", "subn", "split"}
 )
+_TAKE_CHARACTERS = frozenset({"set", "frozenset", "list", "strip", "lstrip", "rstrip"})
 _SHORT = 32
 _LONG = 10_000
 _MOST_SLIPS = 300
@@ -82,6 +85,20 @@ def _respellings(context: Context, node: ast.AST, value: str) -> Iterator[tuple[
         yield other, origin
         if len(other) == 1 and len(value) > 1 and other not in value:
             yield value + other, origin
+    if _is_set_of_characters(context, node):
+        hinted = dict.fromkeys(context.hints.possible_keys, IN_INPUT) | context.hints.marks
+        yield from (
+            (value + c, origin) for c, origin in hinted.items() if len(c) == 1 and c not in value
+        )
+
+
+def _is_set_of_characters(context: Context, node: ast.AST) -> bool:
+    match context.parent(node):
+        case ast.Compare(ops=[ast.In() | ast.NotIn()], comparators=[right]):
+            return right is node
+        case ast.Call(args=[only]) as call:
+            return only is node and last_name(call) in _TAKE_CHARACTERS
+    return False
 
 
 @families.add(0, ast.Constant)
@@ -149,7 +166,7 @@ def change_part_of_string(context: Context, node: ast.Constant | ast.JoinedStr) 
         prefix, quote, body = piece.prefix.lower(), piece.quote, piece.body
         span, at = (piece.start, piece.end), piece.start + len(prefix) + len(quote)
         is_regex = _is_regex(context, node, prefix, body)
-        changes = [] if is_regex else list(_corrections(context, body, prefix, quote))
+        changes = list((_widenings if is_regex else _corrections)(context, body, prefix, quote))
         changes += islice(_slips(body, prefix, is_regex), _MOST_SLIPS)
         for start, end, text, label in changes:
             # The whole literal reads better in a description, but each edit holds a copy.
@@ -162,6 +179,14 @@ def change_part_of_string(context: Context, node: ast.Constant | ast.JoinedStr) 
         if not {*prefix} & {*"fbu"} and fields and {*fields} <= {*context.scope.visible(node)}:
             formatted = when(isinstance(context.parent(node), ast.Attribute), NEVER)
             yield put(span, f"f{piece.text}", ("missing-f", "", formatted))
+
+
+def _widenings(context: Context, body: str, prefix: str, quote: str) -> Iterator[_Change]:
+    """Has a pattern take the punctuation that only the failing input has."""
+    for mark, origin in context.hints.marks.items() if "f" not in prefix else ():
+        found = list(patterns.letting_in(body, mark, is_raw="r" in prefix))
+        for start, end, text, variety in found if origin == SETS_INPUT_APART else ():
+            yield start, end, text, ("pattern", variety, origin, *doublings("options", len(found)))
 
 
 def _corrections(context: Context, body: str, prefix: str, quote: str) -> Iterator[_Change]:

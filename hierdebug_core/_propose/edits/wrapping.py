@@ -176,7 +176,7 @@ def _wrappings(context: Context, node: ast.expr, *, is_sure: bool) -> Edits:
 
 @families.add(1, *_VALUES)
 def wrap_like_the_file(context: Context, node: ast.expr) -> Edits:
-    """Applies a function or an attribute that the file applies to this name elsewhere."""
+    """Applies a function, an attribute or a table that the file applies to this name elsewhere."""
     facts, name = context.facts, last_name(node)
     if not name or not _can_be_wrapped(context, node):
         return
@@ -200,9 +200,28 @@ def wrap_like_the_file(context: Context, node: ast.expr) -> Edits:
             options[f"{receiver}.{attribute}{'()' if calls else ''}"] = (
                 "method" if calls else "field"
             )
+    for table in facts.indexed_by.get(name, ()):
+        if context.can_read(table, node) and last_name(table) != around:
+            options[f"{facts.text(table)}[{context.operand(node)}]"] = "lookup"
     rivals = doublings("options", len(options))
     for text, variety in options.items():
         yield context.rewrite(node, text, Binding.ATOM, ("wrap-as-elsewhere", variety, *rivals))
+
+
+@families.add(1, ast.Name, ast.Attribute, ast.Call)
+def convert_each_item(context: Context, node: ast.expr) -> Edits:
+    kind = context.kinds.of(node)
+    if not _is_operand(context, node) or context.layout.slot(node) == Binding.ATOM:
+        return
+    joins = last_name(context.parent(node)) == "join" and context.raised_at(node) == "TypeError"
+    if not (joins or kind & (ITERABLE - TEXT - MAPPING)) or "item" in context.scope.reads:
+        return
+    for template in ("str(item)", "item.lower()", "item.strip()"):
+        text = f"{template} for item in {context.operand(node, Binding.OR)}"
+        label = "each-item", template, when(joins and template[0] == "s", ANSWERS_ERROR), SUITS
+        yield context.rewrite(
+            node, f"{{{text}}}" if kind & SET else f"[{text}]", Binding.ATOM, label
+        )
 
 
 @families.add(0, ast.Attribute, ast.Name)

@@ -89,6 +89,16 @@ def _example(rows: Sequence[Row]) -> str:
 def _of_working_calls(recorded: Sequence[Row]) -> Iterator[Sign]:
     """Where the fault is an exception on some inputs, the others should stay as they are."""
     working = [row for row in recorded if not row.call.seed.is_doubtful and row.old.returns]
+    if working:
+        changed = [row for row in working if row.differs]
+        doubt = f"It changes {len(changed)} of {len(working)} calls in the passing tests, unnoticed"
+        support = "The calls in the passing tests give just what they gave before."
+        yield Sign(
+            "changes_passing",
+            len(changed) / len(working),
+            f"{doubt}{_example(changed)}.",
+            support * (not changed),
+        )
     failed = (row for row in recorded if row.call.seed.is_doubtful and row.old.kind == "raises")
     if any(row.new.returns for row in failed) and working and all(row.differs for row in working):
         doubt = "To avoid an exception, it changes what every call in the passing tests does."

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from hierdebug_core._evidence.evidence import Evidence
 from hierdebug_core._evidence.observer import run_each
-from hierdebug_core._protocol.replies import Coverage, Place
+from hierdebug_core._protocol.replies import Coverage, Place, TestReport
 from hierdebug_core._runner.runner import Runner, Version
 from hierdebug_core._runner.start_errors import StartFailed
 from hierdebug_core._source.functions import function_at
@@ -16,7 +16,7 @@ from hierdebug_core._verify.review.sign import Sign
 from hierdebug_core._verify.review.tests import tests_through
 from hierdebug_core._verify.review.text import is_effect
 
-_MOST_FAILING, _MOST_PASSING = 4, 3
+_MOST_FAILING, _MOST_PASSING = 4, 8
 _SECONDS = 0.1
 
 
@@ -24,7 +24,9 @@ def signs_in_reach(
     runner: Runner, evidence: Evidence, version: Version, behaviour: Behaviour | None
 ) -> Iterator[Sign]:
     workspace, found = evidence.problem.workspace, {}
-    lost, gained = _lost_and_gained(runner, evidence, version)
+    reports = _run_again(runner, evidence, version)
+    lost, gained = _lost_and_gained(evidence, version.patch, reports)
+    yield from _of_passing_tests(evidence, version.patch, reports)
     yield from _of_gained(workspace, version.patch, gained)
     for place in reversed(lost):
         statement, nodes = _statement_at(workspace, place)
@@ -48,6 +50,8 @@ def signs_in_reach(
                 sign = Sign("check_is_off", 1, f"It switches a check off. {doubt}")
         elif is_effect(statement):
             sign = Sign("lost_effect", 1, f"What {name} does no longer happens in any test.")
+        elif _is_edited(version.patch, place):
+            continue
         else:
             sign = Sign("lost_lines", 1, f"No test runs {name} any more.")
         found[sign.name] = sign
@@ -101,6 +105,10 @@ def _conditions_of(place: Place, nodes: Sequence[ast.AST]) -> list[range]:
     ]
 
 
+def _is_edited(patch: Patch, place: Place) -> bool:
+    return _edits_any(patch, place, [range(place.line, place.line + 1)])
+
+
 def _edits_any(patch: Patch, place: Place, conditions: Sequence[range]) -> bool:
     """A fix elsewhere may rightly keep a test from a `raise`. One to its `if` has to keep it."""
     change = patch.change_to(place.path)
@@ -108,32 +116,59 @@ def _edits_any(patch: Patch, place: Place, conditions: Sequence[range]) -> bool:
     return not all(map(edited.isdisjoint, conditions))
 
 
-def _lost_and_gained(
-    runner: Runner, evidence: Evidence, version: Version
-) -> tuple[list[Place], list[Place]]:
-    """The old lines that no test runs any more, and those that the same tests newly run."""
+def _run_again(runner: Runner, evidence: Evidence, version: Version) -> list[TestReport]:
+    """Some tests that run the edited lines and that now pass, with their coverage."""
     baseline, patch = evidence.problem.baseline, version.patch
     passing = sorted(tests_through(baseline, patch), key=lambda t: baseline.in_suite[t].seconds)
     failing = baseline.runnable(t for t in evidence.failing if not baseline.timed_out(t))
     tests = [*failing[:_MOST_FAILING], *baseline.within(passing[:_MOST_PASSING], _SECONDS)]
     try:
-        reports = [
-            each for each in run_each(runner, baseline, tests, version).values() if each.passed
-        ]
+        return [each for each in run_each(runner, baseline, tests, version).values() if each.passed]
     except StartFailed:
-        return [], []
-    again = {each.test for each in reports}
-    before = (evidence.failing.get(test) or baseline.alone[test] for test in again)
+        return []
+
+
+def _old_and_new(
+    evidence: Evidence, patch: Patch, reports: Sequence[TestReport]
+) -> tuple[set[Place], set[Place]]:
+    """The lines that the tests ran before the patch and with it, as the old text numbers them."""
+    alone = evidence.problem.baseline.alone
+    before = (evidence.failing.get(each.test) or alone[each.test] for each in reports)
     old = _places(Coverage(part for each in before for part in each.covered))
     new = _places(Coverage(part for each in reports for part in each.covered))
-    new = {each for place in new for each in _before(place, patch)}
-    is_editable = evidence.problem.workspace.is_editable
+    return old, {each for place in new for each in _before(place, patch)}
+
+
+def _lost_and_gained(
+    evidence: Evidence, patch: Patch, reports: Sequence[TestReport]
+) -> tuple[list[Place], list[Place]]:
+    """The old lines that no test runs any more, and those that the same tests newly run."""
+    problem, again = evidence.problem, {each.test for each in reports}
+    old, new = _old_and_new(evidence, patch, reports)
     lost = (
         place
         for place in old - new
-        if is_editable(place.path) and again.issuperset(baseline.passing_at(place, Patch(), ()))
+        if problem.workspace.is_editable(place.path)
+        and again.issuperset(problem.baseline.passing_at(place, Patch(), ()))
     )
     return sorted(lost), sorted(new - old)
+
+
+def _of_passing_tests(
+    evidence: Evidence, patch: Patch, reports: Sequence[TestReport]
+) -> Iterator[Sign]:
+    """A right fix mostly lets them go the way that they went."""
+
+    def goes_another_way(report: TestReport) -> bool:
+        old, new = _old_and_new(evidence, patch, [report])
+        # A cache that an earlier test has filled spares other files, whatever the patch.
+        own = (place for place in old ^ new if patch.change_to(place.path))
+        return not all(_is_edited(patch, place) for place in own)
+
+    passing = [each for each in reports if each.test not in evidence.failing]
+    if rerouted := [each.test for each in passing if goes_another_way(each)]:
+        doubt = f"{rerouted[0]}, which passes either way, now runs other lines."
+        yield Sign("reroutes_passing", len(rerouted) / len(passing), doubt)
 
 
 def _of_gained(workspace: Workspace, patch: Patch, gained: Sequence[Place]) -> Iterator[Sign]:

@@ -3,8 +3,10 @@
 import warnings
 from pathlib import Path
 
+from hierdebug_core._evidence.constants import Constants
 from hierdebug_core._evidence.situation import Failure, SuspectFunction
-from hierdebug_core._propose.edits.search import propose_edits
+from hierdebug_core._evidence.statements import statements_at
+from hierdebug_core._propose.edits.search import propose_constant_edits, propose_edits
 from hierdebug_core._source.functions import functions_in
 from hierdebug_core._source.text import SourceFile
 
@@ -18,6 +20,19 @@ def suspect_in(text, name="f", lines=None, types=None, **fields):
     return SuspectFunction(
         function=function, lines=dict.fromkeys(lines, 1.0), types=kinds, **fields
     )
+
+
+def edits_of_constants(suspect, failures, **options):
+    """To all that the suspect's lines read, likeliest first."""
+    function = suspect.function
+    constants = Constants((), [function.source], lambda _: None)
+    found = [
+        proposal
+        for statement, lines in statements_at(function, suspect.lines).items()
+        for constant in constants.read_by(function, statement)
+        for proposal in propose_constant_edits(suspect, lines[0], constant, failures, **options)
+    ]
+    return sorted(found, key=lambda each: -each.prior)
 
 
 def failure(message="", **fields):

@@ -15,10 +15,9 @@ from hypothesis import strategies as st
 from hierdebug_core._propose.edits.search import (
     _net_change,
     propose_edits,
-    propose_import_time_edits,
 )
 from hierdebug_core._source.patch import Replacement, apply_replacements
-from tests.core.edits.helpers import failure, suspect_in
+from tests.core.edits.helpers import edits_of_constants, failure, suspect_in
 
 SCRIPT = Path(__file__).parents[3] / "scripts" / "check-edits"
 TEXT = "RATES = [1, 2, 3]\n\ndef f(a, b):\n    c = a + RATES[b]\n    return c * 2 < b\n"
@@ -31,7 +30,7 @@ def after(answers):
 
 @pytest.mark.parametrize(
     ("propose", "last_edit"),
-    [(partial(propose_edits, effort=0), ("<", "<=")), (propose_import_time_edits, ("3", "4"))],
+    [(partial(propose_edits, effort=0), ("<", "<=")), (edits_of_constants, ("3", "4"))],
 )
 def test_a_stop_gives_what_was_found_so_far(propose, last_edit):
     def texts(**options):

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from hierdebug_core._propose.edits.search import propose_import_time_edits
-from tests.core.edits.helpers import failure, priors, suspect_in
+from hierdebug_core._results import Case, Step
+from tests.core.edits.helpers import edits_of_constants, failure, priors, suspect_in
 
 _CHANGE = re.compile(r"«(.*?)\|(.*?)»", re.DOTALL)
 
@@ -251,14 +251,14 @@ def test_missing_error_is_raised():
 def test_import_time_fix_is_proposed(marked):
     bug, fix = versions(marked)
     suspect = suspect_in(bug)
-    proposals = propose_import_time_edits(suspect, [failure(exception="NameError")])
+    proposals = edits_of_constants(suspect, [failure(exception="NameError")])
     assert fix in [proposal.patch.changes[0].after.text for proposal in proposals[:15]]
     assert all(each.function is None and each.place.line in suspect.lines for each in proposals)
 
 
 def test_constants_that_the_lines_do_not_read_are_left_alone():
     text = "A = 1\nB = 2\ndef f(a):\n    if a:\n        return A\n    return B\n"
-    proposals = propose_import_time_edits(suspect_in(text, lines=[4, 6]), [])
+    proposals = edits_of_constants(suspect_in(text, lines=[4, 6]), [])
     assert proposals
     assert all(each.patch.changes[0].after.text.startswith("A = 1\n") for each in proposals)
 
@@ -294,7 +294,7 @@ def test_a_conversion_that_gives_the_expected_value_is_far_likelier(body, expect
 )
 def test_a_table_gains_or_loses_what_the_test_names(marked, source):
     bug, fix = versions(f"{marked}def f(a):\n    return look_up(MARKS, a)\n")
-    proposals = propose_import_time_edits(suspect_in(bug), [failure(source=source)])
+    proposals = edits_of_constants(suspect_in(bug), [failure(source=source)])
     assert fix in [proposal.patch.changes[0].after.text for proposal in proposals]
 
 
@@ -302,3 +302,67 @@ def test_an_if_is_deleted_whole_and_not_left_empty():
     offered = priors(suspect_in(function("if a < 0:\n    a += b\nreturn a")))
     assert function("return a") in offered
     assert function("if a < 0:\n    pass\nreturn a") not in offered
+
+
+def calls_with(failing, passing):
+    return [
+        Case(inputs={"a": repr(text)}, actual="None", test_failed=text is failing)
+        for text in (failing, passing)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("body", "failing", "passing"),
+    [
+        ('return a[0] in ("+", "-"«|, "~"»)', "~1", "-1"),
+        ('return a[0] in "+-«|~»"', "~1", "-1"),
+        ('return a.split()[0].upper() in ("GET", "PUT"«|, "PATCH"»)', "patch /", "get /"),
+        ('return re.match(r"«\\w|[\\w.]»+=", a)', "x.y=1", "x=1"),
+        ('return re.match(r"[a-z«|+»-]*=", a)', "x+y=1", "x-y=1"),
+        ('return re.match("[a-z«|\\\\^»]*=", a)', "x^y=1", "x=1"),
+    ],
+)
+def test_what_sets_the_failing_input_apart_is_let_in(body, failing, passing):
+    bug, fix = map(function, versions(body))
+    apart = priors(suspect_in(bug, cases=calls_with(failing, passing)), [failure()])
+    alike = priors(suspect_in(bug, cases=calls_with(failing, f"{failing} ")), [failure()])
+    assert apart[fix] > 5 * alike.get(fix, 0)
+
+
+def test_a_collection_gains_the_value_that_was_looked_for_in_it():
+    steps = [Step(file="example.py", line=2, values={"a": "'on hold'"})]
+    check(function('return a in ("open", "closed"«|, "on hold"»)'), 1, steps=steps)
+
+
+@pytest.mark.parametrize(
+    ("marked", "fields"),
+    [
+        ("def f(a):\n    return isinstance(a, «int|(int, range)»)\n", {"types": {"a": "range"}}),
+        ("def f(a):\n    return a in (Mode.A, Mode.B«|, Mode.C»)\nLAST = Mode.C\n", {}),
+        ("def f(a):\n    return re.match(r'\\d{«|1,»4}', a)\n", {}),
+        ("def f(a):\n    return re.match(r'\\d+«$|\\Z»', a)\n", {}),
+        ("def f(a):\n    return «a|{item.lower() for item in a}»\n", {"types": {"a": "set"}}),
+        ("T = {}\ndef g(key):\n    del T[key]\ndef f(key):\n    return «key|T[key]»\n", {}),
+        (
+            "class A:\n    def copy(s): ...\n    def f(self):\n        return self«|.copy()».g()\n",
+            {},
+        ),
+    ],
+)
+def test_code_is_widened_with_what_is_at_hand(marked, fields):
+    check(marked, 2, **fields)
+
+
+@pytest.mark.parametrize(
+    ("body", "exception", "message"),
+    [
+        ("return next(a«|, None»)", "StopIteration", ""),
+        ("return max(items«|, default=0»)", "ValueError", ""),
+        ("x, y«|, *_» = a\nreturn x, y", "ValueError", "too many values to unpack (expected 2)"),
+        ('return ",".join(«items|[str(item) for item in items]»)', "TypeError", ""),
+    ],
+)
+def test_the_usual_answer_to_an_exception_is_far_likelier_after_it(body, exception, message):
+    bug, fix = map(function, versions(body))
+    hinted = priors(suspect_in(bug, raised={2: exception}), [failure(message)])
+    assert hinted[fix] > 10 * priors(suspect_in(bug)).get(fix, 0)

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from hierdebug_core._propose.edits.search import propose_edits, propose_import_time_edits
-from tests.core.edits.helpers import compiles, failure, priors, suspect_in
+from hierdebug_core._propose.edits.search import propose_edits
+from tests.core.edits.helpers import compiles, edits_of_constants, failure, priors, suspect_in
 
 STATEMENTS = [
     "total = (a + b) * 2 - len(items)  # 🙂 a + b",
@@ -95,7 +95,7 @@ def test_broken_code_elsewhere_in_the_file_does_no_harm():
 def test_function_that_does_not_parse_gets_nothing():
     suspect = suspect_in("def f(a):\n    print 'old'\n")
     assert priors(suspect) == {}
-    assert propose_import_time_edits(suspect, []) == []
+    assert edits_of_constants(suspect, []) == []
 
 
 def test_very_deep_expression_does_not_raise():

@@ -112,7 +112,7 @@ def refocus(worker, focus):
         replies.JobReply(1, replies.Ended("crashed", -9)),
         replies.StepRecord(0, 1, 1, 1, {"kind": "'Ended'", "effects": "'\udc80\n'"}, ["kind"], []),
         replies.NotStarted("pytest-failed", effects=(Effect("write", "/a"),)),
-        RunTests([], requests.ConstantEdit("/a.py", "N", "N = 1"), plans=[]),
+        RunTests([], requests.ConstantEdit("/a.py", [requests.NewValue("N", "1")]), plans=[]),
     ],
 )
 def test_a_message_comes_back_as_it_was_sent(message):
@@ -222,8 +222,8 @@ def test_edits_are_screened_and_compared(project):
         project.shop, "price", 3, case.frozen, case.frozen_expected, None, case.route, case.actual
     )
     right, invalid = project.edit("return kind * 2"), project.edit("return +")
-    raising = requests.ConstantEdit(project.shop, "RATE", "RATE = {}['a']")
-    absent = requests.ConstantEdit(project.shop, "NEW", "NEW = 1")
+    raising = requests.ConstantEdit(project.shop, [requests.NewValue("RATE", "{}['a']")])
+    absent = requests.ConstantEdit(project.shop, [requests.NewValue("NEW", "1")])
     job = requests.ScreenEdits([call], [right, invalid, raising, absent])
     usable, replayed, *refusals, steady = run(worker, job).answers
     assert (usable.usable, replayed.calls[0][0], steady.steady) == ([True], "expected", True)
