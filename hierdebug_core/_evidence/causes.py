@@ -1,7 +1,8 @@
 """Turns a test's flow into the chain of causes, and into signs for the suspects."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from hierdebug_core._errors import HierdebugError
@@ -16,6 +17,8 @@ from hierdebug_core._protocol.replies import Place
 from hierdebug_core._results import Link
 from hierdebug_core._source.functions import function_at
 from hierdebug_core._source.workspace import Workspace
+
+_EARLY_LINKS = 3
 
 
 def links_of(
@@ -44,6 +47,23 @@ def links_of(
         with suppress(HierdebugError):
             links.append(_link(steps[at], remarks, workspace, secrets))
     return tuple(links)
+
+
+def ranked_by_causes(evidence: Evidence, causes: Container[Place]) -> Evidence:
+    """`causes` are where the statements begin that had a part in the failure, shown or not."""
+    root = evidence.problem.workspace.root
+    chain = [Place(root / link.file, link.line) for link in evidence.why]
+
+    def marked(lead: Lead) -> Lead:
+        places = {Place(lead.statement.source.path, line) for line in lead.statement.lines}
+        return lead.with_features(
+            cause=any(place in causes for place in places),
+            in_chain=not places.isdisjoint(chain),
+            early_in_chain=not places.isdisjoint(chain[:_EARLY_LINKS]),
+        )
+
+    leads = [*map(marked, evidence.ranking.leads)]
+    return replace(evidence, ranking=replace(evidence.ranking, leads=leads))
 
 
 def causes_in(flow: Flow) -> frozenset[Place]:

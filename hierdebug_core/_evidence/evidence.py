@@ -6,7 +6,6 @@ from functools import cached_property
 
 from hierdebug_core._evidence.problem import Problem
 from hierdebug_core._evidence.recording import RecordedCase, Recording
-from hierdebug_core._evidence.signs import Lead
 from hierdebug_core._evidence.situation import Failure, Situation, SuspectFunction
 from hierdebug_core._evidence.suspicion import Clue, Ranking
 from hierdebug_core._protocol.replies import Place, TestReport
@@ -16,8 +15,6 @@ from hierdebug_core._source.functions import Function
 from hierdebug_core._tree.blocks import Block, Decomposition
 from hierdebug_core._tree.call_graph import CallGraph, Key
 from hierdebug_core._tree.outline import all_blocks, usual_split
-
-_OF_CAUSE = 3
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -43,8 +40,6 @@ class Evidence:
     """Those that take the place of our own."""
     why: tuple[Link, ...] = ()
     """The chain of causes of one failing test, on the unchanged code. Its secrets are hidden."""
-    causes: frozenset[Place] = frozenset()
-    """Where the statements begin that had a part in what is wrong in that test, shown or not."""
 
     @cached_property
     def fixed(self) -> list[str]:
@@ -70,17 +65,6 @@ class Evidence:
         return {
             each.key: self._suspect(each, depths[each.key]) for each in self.ranking.functions()
         }
-
-    @cached_property
-    def shown_scores(self) -> Mapping[Lead, float]:
-        """For people. The search and the review were fitted to the ranking's own."""
-
-        def is_cause(lead: Lead) -> bool:
-            path = lead.statement.source.path
-            return any(Place(path, line) in self.causes for line in lead.statement.lines)
-
-        scores = self.ranking.scores.items()
-        return {lead: score * (_OF_CAUSE if is_cause(lead) else 1) for lead, score in scores}
 
     @cached_property
     def suspect_at(self) -> Mapping[Place, SuspectFunction]:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 
 from hierdebug_core._evidence.constants import Constant, Constants, locals_of
@@ -20,7 +21,7 @@ from hierdebug_core._source.functions import Function
 from hierdebug_core._source.patch import Patch
 from hierdebug_core._source.text import SourceFile
 
-FEATURES_VERSION = 1
+FEATURES_VERSION = 2
 """Raise it when a feature changes, so that the training bugs are described anew."""
 
 # A failing test that is no goal may fail for another reason.
@@ -31,7 +32,10 @@ _MOST_EXPRESSIONS, _MOST_WORDS = 20, 20
 _USUAL_EXPRESSIONS = 5
 _TARGET_SHARE, _MOST_FOR_TARGET = 0.3, 2.5
 _OWNERS = frozenset({"self", "cls"})
-_OF_ITS_READER = ("passing_tests", "failing_share", "on_import", "named_by_test", "used_by_test")
+_OF_ITS_READER = (
+    "passing_tests", "failing_share", "on_import", "named_by_test", "used_by_test",
+    "body_like_test", "around_traceback",
+)  # fmt: skip
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -74,6 +78,7 @@ class Signs:
         self._statements = {each: statements_at(each, lines) for each, lines in executed.items()}
         self._raised = _raised_at(failing)
         self._name_words = Vocabulary(words_in(function.qualname) for function in executed)
+        self._body_words = Vocabulary(words_in(function.text) for function in executed)
         self._line_words = Vocabulary(words_in(each.text) for _, each, _ in self._all())
         # Together, many tests would mention everything, so the first speaks for all.
         first = failures[0] if failures else Failure(test="", message="")
@@ -84,7 +89,8 @@ class Signs:
         self._difference = words_in(first.expected or "") ^ words_in(first.actual or "")
 
     def leads(self) -> list[Lead]:
-        return self._with_constants([self._of_statement(*each) for each in self._all()])
+        leads = [self._of_statement(*each) for each in self._all()]
+        return [_with_text_weighed(each) for each in self._with_constants(_with_turns(leads))]
 
     def _all(self) -> Iterator[tuple[Function, Statement, list[int]]]:
         for function, statements in self._statements.items():
@@ -93,17 +99,13 @@ class Signs:
     def _of_statement(self, function: Function, statement: Statement, lines: list[int]) -> Lead:
         places = [Place(statement.source.path, line) for line in lines]
         spectrum, reason = self._spectrum(places)
-        name = words_in(function.qualname)
         features = {
             **spectrum,
             **self._of_text(statement),
-            "named_by_test": self._name_words.likeness(name, self._test_name),
-            "used_by_test": self._name_words.likeness(name, self._test_text),
             "chosen": self._chosen.get(function, 0),
             "reads_variable": not statement.reads.isdisjoint(locals_of(function).keys() - _OWNERS),
-            "returns": isinstance(statement.node, ast.Return),
-            # pytest calls it to describe a failure that has already happened.
-            "only_describes": function.name == "__repr__" and "repr" not in self._failure_text,
+            "raises": isinstance(statement.node, ast.Raise),
+            **self._of_functions[function],
         }
         lead = Lead(
             statement=statement,
@@ -121,6 +123,27 @@ class Signs:
             lead = lead.with_features(in_traceback=1, raised_here=is_innermost)
             return replace(lead, line=line, reason=reason)
         return lead
+
+    @cached_property
+    def _of_functions(self) -> dict[Function, FeatureValues]:
+        """What the statements of each have in common."""
+
+        def features(function: Function) -> FeatureValues:
+            name, body = words_in(function.qualname), words_in(function.text)
+            raised = (each.line for each in self._raised if each.path == function.source.path)
+            length = max(len(body) / (2 * _MOST_WORDS), 1)
+            return {
+                "named_by_test": self._name_words.likeness(name, self._test_name),
+                "used_by_test": self._name_words.likeness(name, self._test_text),
+                "body_like_test": self._body_words.likeness(body, self._test_text) / length**0.5,
+                "around_traceback": any(
+                    function.first_line <= n <= function.last_line for n in raised
+                ),
+                # pytest calls it to describe a failure that has already happened.
+                "only_describes": function.name == "__repr__" and "repr" not in self._failure_text,
+            }
+
+        return {function: features(function) for function in self._statements}
 
     @cached_property
     def _chosen(self) -> dict[Function, float]:
@@ -206,10 +229,13 @@ class Signs:
         """It takes after the reader that the most tests ran, since they all met its value."""
         reader = max(readers, key=lambda each: each.features["passing_tests"])
         statement = constant.statement
+        of_text = self._of_text(statement)
         features = {
             **{name: reader.features.get(name, 0) for name in _OF_ITS_READER},
-            **self._of_text(statement),
+            **of_text,
             "constant": 1,
+            "size_of_constant": of_text["size"],
+            "default": constant.is_default,
             "of_unused_class": bool(constant.class_name and constant.class_name not in self._names),
         }
         use = "it is the default of" if constant.is_default else f"{reader.function.qualname} uses"
@@ -223,6 +249,24 @@ class Signs:
             read_at=reader.ran[0],
         )
         return self._with_history(lead, statement.lines)
+
+
+def _with_turns(leads: Sequence[Lead]) -> list[Lead]:
+    """A condition that all tests run is suspect if it sends the failing one where few others go."""
+    found = []
+    for lead, following in pairwise(leads):
+        fall = lead.features["passing_tests"] - following.features["passing_tests"]
+        is_turn = fall > 0 and following.function is lead.function
+        found.append(lead.with_features(leads_aside=fall) if is_turn else lead)
+    return [*found, *leads[-1:]]
+
+
+def _with_text_weighed(lead: Lead) -> Lead:
+    """Passing tests vouch less for a statement with text in it, as that may suit their inputs."""
+    values = (part.value for part in lead.statement.parts if isinstance(part, ast.Constant))
+    if any(isinstance(value, str | bytes) for value in values):
+        return lead.with_features(passing_tests_of_text=lead.features["passing_tests"])
+    return lead
 
 
 def _raised_at(failing: Mapping[str, TestReport]) -> dict[Place, tuple[bool, str]]:

@@ -4,7 +4,7 @@ import ast
 from dataclasses import replace
 
 from hierdebug_core._errors import HierdebugError
-from hierdebug_core._evidence.causes import causes_in, links_of
+from hierdebug_core._evidence.causes import causes_in, links_of, ranked_by_causes
 from hierdebug_core._evidence.evidence import Evidence
 from hierdebug_core._evidence.problem import Problem
 from hierdebug_core._protocol.flow import PickedValue
@@ -56,7 +56,8 @@ def with_causes(run: Run, inquiry: Inquiry, evidence: Evidence) -> Evidence:
     flow = inquiry.flows.of_test(problem.baseline, test, seconds=seconds)
     fails = test in evidence.failing
     links = links_of(evidence, test, flow, run.secrets, is_failure=fails)
-    return replace(evidence, why=links, causes=causes_in(flow) if fails else frozenset())
+    evidence = replace(evidence, why=links)
+    return ranked_by_causes(evidence, causes_in(flow)) if fails else evidence
 
 
 def of_value(

@@ -20,8 +20,6 @@ from hierdebug_core._source.functions import Function, function_at
 from hierdebug_core._source.workspace import Workspace
 from hierdebug_core._tree.usage import last_line, last_name
 
-# By how much a line's suspicion grows for being in the chain of causes.
-_IN_CHAIN = 3.0
 _END_OF_SUMMARY = re.compile(r"(?<=\w\w\.)\s|\n\s*\n")
 
 Numbered = tuple[Function, int]
@@ -37,7 +35,7 @@ def with_calls(run: Run, inquiry: Inquiry, evidence: Evidence, outcome: Outcome)
     run.say("trace", "Recording which call led to which")
     log = _watch(run, inquiry, baseline, test, WatchCalls(), ORIGINAL)
     approved = _assertions_that_held(workspace, evidence.failing[test].failure.site)
-    weighing = Weighing(log, _suspects(evidence, outcome), approved)
+    weighing = Weighing(log, _suspects(evidence), approved)
     functions = dict(_functions_in(log, evidence))
     wanted = {
         at: (functions[log.calls[at][0]], log.calls[at][1])
@@ -120,18 +118,15 @@ def _culprit(workspace: Workspace, function: Function) -> Culprit:
     return Culprit(function=function.qualname, file=file, line=function.def_line)
 
 
-def _suspects(evidence: Evidence, outcome: Outcome) -> Iterator[Suspected]:
+def _suspects(evidence: Evidence) -> Iterator[Suspected]:
     workspace = evidence.problem.workspace
-    chain = {(link.file, link.line) for link in outcome.why}
     for lead, score in evidence.ranking.scores.items():
         if lead.statement.is_inert:
             continue
-        function, file = lead.function, workspace.relative(lead.statement.source.path)
-        is_cause = any((file, line) in chain for line in lead.statement.lines)
+        function = lead.function
         # A constant is blamed on the function that reads it.
         lines = lead.ran or range(function.def_line, function.last_line + 1)
-        weight = score * (_IN_CHAIN if is_cause else 1)
-        yield Suspected(_culprit(workspace, function), function.key[0], lines, weight)
+        yield Suspected(_culprit(workspace, function), function.key[0], lines, score)
 
 
 def _functions_in(log: CallLog, evidence: Evidence) -> Iterator[tuple[int, Function]]:

@@ -102,7 +102,7 @@ class Report:
         }
         yield from ((place, math.inf, "the fix is here") for place in edited)
         ranking = self.evidence.ranking
-        for lead, score in self.evidence.shown_scores.items():
+        for lead, score in self.evidence.ranking.scores.items():
             path, lines = lead.statement.source.path, lead.statement.lines
             if lead.statement.is_inert or any(p == path and n in lines for p, n in edited):
                 continue

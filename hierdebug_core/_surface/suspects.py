@@ -9,6 +9,7 @@ from hierdebug_core._evidence.gathering import Gatherer
 from hierdebug_core._evidence.history import History
 from hierdebug_core._evidence.signs import FEATURES_VERSION as FEATURES_VERSION
 from hierdebug_core._request import Request
+from hierdebug_core._session.explaining import with_causes
 from hierdebug_core._session.inquiry import Inquiry
 from hierdebug_core._session.run import Run
 from hierdebug_core._session.workers import Workers
@@ -36,7 +37,7 @@ def describe_suspects(request: Request, cancellation: Cancellation) -> list[Desc
                 problem = inquiry.find_problem(thorough=True, static_seconds=0, start=start)
             history = History(run.workspace)
             gatherer = Gatherer(inquiry.runner, inquiry.recorder, history, lambda whole: whole)
-            evidence = gatherer.of_original(problem)
+            evidence = with_causes(run, inquiry, gatherer.of_original(problem))
         cancellation.check()
     return _described(evidence)
 

@@ -16,7 +16,7 @@ from realcode_bench._fitting.training import training_bugs
 from realcode_bench._runs.cache import cached
 from realcode_bench._runs.processes import temporary_folder
 
-_PENALTY = 2.0
+_PENALTY = 4.0
 _TOPS = (1, 5, 10)
 
 # Where each weight starts. One that no training bug shows stays there: those bugs have no history

@@ -31,7 +31,7 @@ class Excerpts:
 
         A long function gets only a share at first, so that it can't crowd out the others.
         """
-        self._room, scores = chars, evidence.shown_scores
+        self._room, scores = chars, evidence.ranking.scores
         constants = sorted((each for each in scores if each.constant), key=lambda c: -scores[c])
         for function in functions[:_MOST_FUNCTIONS]:
             for lead in [each for each in constants if each.function is function][:_MOST_CONSTANTS]:

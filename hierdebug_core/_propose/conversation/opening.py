@@ -110,7 +110,7 @@ def _test(workspace: Workspace, report: TestReport, secrets: Secrets) -> str:
 
 def _by_suspicion(evidence: Evidence) -> list[Function]:
     scores: dict[Function, float] = {}
-    for lead, score in evidence.shown_scores.items():
+    for lead, score in evidence.ranking.scores.items():
         scores[lead.function] = max(scores.get(lead.function, 0), score)
     return sorted(scores, key=lambda each: -scores[each]) or list(evidence.recorded_functions)
 
