@@ -14,7 +14,7 @@ from hierdebug_core._rank.ranker import Features, likelihood
 from hierdebug_core._verify.candidate import Candidate
 from hierdebug_core._verify.constants import constant_edit
 
-_SMALL_WAVE = 16
+_SMALL_WAVE, _LEAST_SHARE_OF_WAVE = 16, 0.25
 # A new process costs as much as dozens of forks.
 _IMPORT_DISCOUNT, _IMPORT_COST = 0.03, 24
 # Such an edit already agrees with the tests' values, unlike the others of its prior.
@@ -71,11 +71,13 @@ class Queue:
         return -self._heap[0][0] if self._heap else 0.0
 
     def take(self, size: float) -> list[Scored]:
-        """Stops short before having more edits made, which costs more than trying a small wave."""
+        """Stops short before having more edits made, which costs more than trying a part of the
+        wave."""
         taken: list[Scored] = []
+        enough = max(size * _LEAST_SHARE_OF_WAVE, _SMALL_WAVE)
         while size > 0 and self._heap and not self._budget.is_spent():
             item = self._heap[0][2]
-            if isinstance(item, Offer) and len(taken) >= _SMALL_WAVE:
+            if isinstance(item, Offer) and len(taken) >= enough:
                 break
             heappop(self._heap)
             if isinstance(item, Offer):

@@ -26,7 +26,7 @@ MOST_EDITS = 9
 _RIVAL_MARGIN = 0.1
 _SETTLED_CHANCE = 0.75
 # Edits whose odds are below these are seldom the fix, so they get only a share of the budget.
-_LONG_SHOT, _SHARE_FOR_LONG_SHOTS = 0.0002, 0.2
+_LONG_SHOT, _SHARE_FOR_LONG_SHOTS = 0.0002, 0.25
 # An easy bug is fixed before this, and so never waits for a model to load.
 _SECONDS_BEFORE_PROPOSER = 1.5
 # A local model and the search slow each other down. So the search goes first, for this share of

@@ -20,10 +20,12 @@ from hierdebug_core._propose.edits.signs import (
     IN_INPUT,
     LACKS_INPUT,
     NAMED_IN_ERROR,
+    SETS_INPUT_APART,
     SUITS,
     WAS_TESTED,
     Signs,
     doublings,
+    kind_for,
     when,
 )
 from hierdebug_core._propose.edits.syntax import Binding, is_read, last_name, number_in
@@ -87,8 +89,15 @@ def _missing_items(context: Context, node: ast.AST, items: list[ast.expr]) -> di
     values = [item.value for item in items if isinstance(item, ast.Constant)]
     options: dict[str, Signs] = {}
     if values and all(isinstance(value, str) for value in values):
-        for new, origin in _missing_strings(context, node, [*map(str, values)]).items():
-            options[context.quoted(new)] = "string", origin, *likeness(str(values[-1]), new)
+        strings = _missing_strings(context, node, [*map(str, values)])
+        for new, origin in strings.items():
+            rivals = doublings("options", [*strings.values()].count(origin))
+            own = (
+                rivals
+                if origin in (SETS_INPUT_APART, WAS_TESTED)
+                else likeness(str(values[-1]), new)
+            )
+            options[context.quoted(new)] = "string", origin, *own
     elif values and all(type(value) is int for value in values):
         numbers = [int(str(value)) for value in values]
         between = range(min(numbers) - 1, min(max(numbers) + 2, min(numbers) + 14))
@@ -114,7 +123,7 @@ def add_item(context: Context, node: ast.List | ast.Tuple | ast.Set) -> Edits:
     comma = _comma_after(context, node.elts[-1])
     for text, signs in _missing_items(context, node, node.elts).items():
         said = f"{brief(text)} was added"
-        yield put((end, end), comma + text, ("item", *signs), said)
+        yield put((end, end), comma + text, (kind_for("item", signs), *signs), said)
         if not is_unordered(context, node):
             yield put((start, start), f"{text}, ", ("item", *signs, "in front"), said)
 
@@ -167,7 +176,8 @@ def change_entries(context: Context, node: ast.Dict | ast.DictComp) -> Edits:
                 entries.setdefault(f"{context.quoted(name)}: {value}", (LACKS_INPUT,))
     end, comma = outer(node.values[-1])[1], _comma_after(context, keys[-1])
     for entry, signs in entries.items():
-        yield put((end, end), comma + entry, ("item", "entry", *signs), f"{brief(entry)} was added")
+        label = kind_for("item", signs), "entry", *signs
+        yield put((end, end), comma + entry, label, f"{brief(entry)} was added")
 
 
 def _comma_after(context: Context, last: ast.expr) -> str:

@@ -124,7 +124,9 @@ class Hints:
             )
             for failed in (True, False)
         )
-        own = dict.fromkeys([*failing, *parts([self.statements, self.messages, self.tests])])
+        own = dict.fromkeys(
+            [*parts([self.statements, self.messages]), *failing, *parts([self.tests])]
+        )
         telling = sorted(own, key=passing.__contains__)[:_MOST_FROM_INPUTS]
         return {each: IN_INPUT if each in passing else SETS_INPUT_APART for each in telling}
 

@@ -13,12 +13,13 @@ from hierdebug_core._propose.edits.signs import (
     ANSWERS_ERROR,
     EXPECTED,
     IN_DOCSTRING,
+    NAMED_IN_ERROR,
     NEVER,
     Signs,
     doublings,
     when,
 )
-from hierdebug_core._propose.edits.syntax import DEFINITIONS, JUMPS, LOOPS
+from hierdebug_core._propose.edits.syntax import DEFINITIONS, JUMPS, LOOPS, is_read
 from hierdebug_core._propose.edits.words import likeness
 
 families = Families()
@@ -179,6 +180,27 @@ def repeat_for_another_variable(context: Context, node: ast.stmt) -> Edits:
             label = "insert", "for another", alike, *variables[other], *likeness(name, other)
             copy = re.sub(rf"(?<![\w.]){name}\b", other, text)
             yield blocks.insert(context, node, [copy], label, after=True)
+
+
+@families.add(1, ast.If)
+def reset_field(context: Context, node: ast.If) -> Edits:
+    """A field that is only set under a condition otherwise keeps what an earlier call left."""
+    if node.orelse or not blocks.stands_alone(context, node):
+        return
+    stored = (
+        part
+        for part in ast.walk(node)
+        if isinstance(part, ast.Attribute)
+        and not is_read(part)
+        and context.text(part.value) == "self"
+    )
+    expected = {wanted.replace("'", context.facts.quote) for wanted, _ in context.hints.pairs}
+    for field in dict.fromkeys(map(context.text, stored)):
+        is_checked = field.removeprefix("self") in context.hints.statements
+        for value in ("None", "False", "0", "[]", "{}", context.quoted("")):
+            hints = when(value in expected, EXPECTED), when(is_checked, NAMED_IN_ERROR)
+            label = "insert", "first value", f"gives {value}", *hints
+            yield blocks.insert(context, node, [f"{field} = {value}"], label, after=False)
 
 
 @families.add(2, ast.If)

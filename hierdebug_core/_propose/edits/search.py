@@ -52,12 +52,13 @@ _MODULES = (
 # An edit whose prior is below the floor of its family's effort waits for a higher effort.
 _FLOORS = (0.0015, 0.00015, 0.0)
 _MOST_OF_A_CONSTANT = 150
+_CROWD_OF_A_LINE = 8
 # One line can hold a table of any size, so the number of lines does not bound the work.
 _MOST_NODES = 1000
 _MOST_EDITS_AT_NODE = 1500
 _MOST_CHARACTERS_AT_NODE = 2_000_000
 _NOT_AT_IMPORT = frozenset({"wrap", "wrap-as-elsewhere", "each-item", "add-operand", "off-by-one"})
-_IN_TEXT = ("string", "part-of-string", "pattern", "expected-text")
+_IN_TEXT = ("string", "part-of-string", "pattern", "expected-text", "from-input")
 _IN_PATTERNS = frozenset({"number", "attribute", *_IN_TEXT})
 _LEFT_UNTIDIED = frozenset({"insert", "guard", "wrap", *_IN_TEXT})
 
@@ -186,8 +187,11 @@ def _edits_of_value(context: Context, value: ast.expr, line: int, stop: Stop) ->
     for node in parts:
         if stop():
             return
-        # In a large table, suspect the entries that the failure mentions.
-        place = *signs_of_place(context, node, len(parts)), import_time.relevance(context, node)
+        # In a large table, suspect the table itself and the entries that the failure mentions.
+        relevance = import_time.relevance(context, node)
+        is_whole = isinstance(node, ast.List | ast.Tuple | ast.Set | ast.Dict)
+        crowd = min(len(parts), _CROWD_OF_A_LINE) if relevance or is_whole else len(parts)
+        place = *signs_of_place(context, node, crowd), relevance
         for _, edit in _edits_of(context, node, 1, stop):
             if edit.kind not in _NOT_AT_IMPORT:
                 yield Option(0, line, edit, place)

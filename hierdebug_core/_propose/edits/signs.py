@@ -48,6 +48,15 @@ SAME_TYPE = "same type"
 OTHER_TYPE = "other type"
 
 
+def kind_for(kind: str, signs: Signs) -> str:
+    """An edit that takes its text from the failing input is a kind of its own.
+
+    The weights of the usual kind are for text that is guessed, which is seldom right.
+    """
+    is_shown = not {SETS_INPUT_APART, WAS_TESTED, LACKS_INPUT}.isdisjoint(signs)
+    return "from-input" if is_shown else kind
+
+
 def when(holds: object, sign: str) -> str:
     return sign if holds else ""
 
