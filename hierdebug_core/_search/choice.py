@@ -101,6 +101,12 @@ class Chooser:
     def chance(self, branch: Branch) -> float:
         return chance_of(self.odds(branch), self._rivalry(branch))
 
+    def close_contenders(self) -> list[Branch]:
+        """The likeliest patch and its chief rivals, if only they keep it from being accepted."""
+        if not self._field or chance_of(self.odds(best := self._field[0]), ()) < LEAST_CHANCE:
+            return []
+        return [best, *self._rivals(best)[:CHIEF_RIVALS]]
+
     def is_contested(self, best: Branch) -> bool:
         """Whether much of the patches' likelihood lies with those that behave unlike `best`."""
         return self.odds(best) < _CLEAR_SHARE * (self.odds(best) + sum(self._rivalry(best)))

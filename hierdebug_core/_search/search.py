@@ -59,6 +59,7 @@ class Search:
         self._own_seconds = 0.0
         self._has_forced = False
         self._offered: set[Branch] = set()
+        self._widely_tested: set[Branch] = set()
         self.tree = VersionTree(parts, evidence, on_kept)
         self._root = self.tree.root
         self.chooser = Chooser(parts.runner, parts.secrets, evidence, tie_breaker)
@@ -77,6 +78,8 @@ class Search:
                 settle_by = self._clock.now() + self._time_to_settle(found[0])
             in_time = not self._budget.is_spent() and self._clock.now() < settle_by
             if in_time and self._advance(found[0] if found else None):
+                continue
+            if not found and self._drop_a_broken_rival():
                 continue
             if not found:
                 return
@@ -130,11 +133,26 @@ class Search:
     def drop(self, solution: Branch, verdict: Rejected) -> None:
         """Drops a solution that the gate turned down, and any branch that breaks the same test."""
         solution.dead, self.tree.problem = True, verdict.problem
-        if verdict.broken_test is None:
-            return
-        self.tree.trials.always_run(verdict.broken_test)
-        baseline = verdict.problem.baseline
-        orders = [baseline.order(verdict.broken_test, stop_on=NOT_PASSING)]
+        if verdict.broken_test is not None:
+            self._drop_all_that_break(verdict.broken_test)
+
+    def _drop_a_broken_rival(self) -> bool:
+        """An edit that the gate would turn down must not cost another its confidence."""
+        for branch in self.chooser.close_contenders():
+            if branch not in self._widely_tested and not self._budget.is_spent():
+                self._widely_tested.add(branch)
+                if test := self.tree.trials.unsampled_test_broken_by(
+                    self.tree.problem, branch.version
+                ):
+                    self._drop_all_that_break(test)
+                    branch.dead = True
+                    return True
+        return False
+
+    def _drop_all_that_break(self, test: str) -> None:
+        self.tree.trials.always_run(test)
+        baseline = self.tree.problem.baseline
+        orders = [baseline.order(test, stop_on=NOT_PASSING)]
         for branch in self._root.living():
             if branch.parent and branch.failing is not None and self._budget.seconds_left > 0:
                 result = self.parts.runner.run_tests(orders, branch.version, baseline.guarded)

@@ -104,7 +104,9 @@ class Report:
         ranking = self.evidence.ranking
         for lead, score in self.evidence.ranking.scores.items():
             path, lines = lead.statement.source.path, lead.statement.lines
-            if lead.statement.is_inert or any(p == path and n in lines for p, n in edited):
+            is_edited = any(p == path and n in lines for p, n in edited)
+            # An entry in the middle of a table says little without the table's name.
+            if lead.statement.is_inert or (is_edited and not lead.constant):
                 continue
             place, reason = Place(path, lead.line), ranking.reason_for(lead)
             gains = ((g, at) for at, g in self.responsive.items() if at.line in lines)

@@ -24,6 +24,7 @@ _FIRST_TESTS = 4
 _PASSING_SECONDS, _PASSING_SECONDS_WHILE_WAITING = 1.0, 0.05
 # With slow tests one wave can use up the budget. What it has found is still examined.
 _LAST_SECONDS = 3.0
+_UNSAMPLED_SECONDS = 2.0
 
 
 class Unjudged(Enum):
@@ -91,6 +92,22 @@ class Trials:
                 self._catches[test] += 1
             trials.append(trial)
         return trials
+
+    def unsampled_test_broken_by(self, problem: Problem, version: Version) -> str | None:
+        """Which lines a test runs is known only for a sample, and `examine` runs no others."""
+        baseline = problem.baseline
+        others = {*baseline.alone, *problem.hints}
+        tests = [t for t, each in baseline.in_suite.items() if each.passed and t not in others]
+
+        def first_to_fail(tests: Sequence[str], version: Version) -> str | None:
+            orders = [baseline.order(test, stop_on=NOT_PASSING) for test in tests]
+            result = self._runner.run_tests(orders, version, baseline.guarded)
+            return next((each.test for each in result.reports if not each.passed), None)
+
+        test = first_to_fail(baseline.within(tests, _UNSAMPLED_SECONDS), version)
+        # It may only have missed the tests that we left out.
+        is_broken = test and first_to_fail([test], version) and not first_to_fail([test], ORIGINAL)
+        return test if is_broken else None
 
     def of_patch(self, problem: Problem, patch: Patch) -> tuple[Trial, Version]:
         """For someone who waits: the failing tests, and the quickest that reach the edit.

@@ -75,6 +75,8 @@ START = {
     "loosens_check": -3.5,
     "silences_check": -6.0,
     "changes_working": -3.5,
+    "changes_passing": -1.0,
+    "reroutes_passing": -0.7,
     "lost_raise": -1.0,
     "lost_effect": -2.0,
     "lost_lines": -0.5,
@@ -84,6 +86,7 @@ START = {
 }
 # From 2 to 8 the loss on packages left out is the same, and a larger one steadies the rare signs.
 _PENALTY = 8.0
+_BUGS_A_SLIP = 3
 _SUITE_SECONDS = 30
 # Half the default: an edit that takes longer to find is seldom among the likeliest.
 _SEARCH_SECONDS = 30
@@ -124,7 +127,7 @@ def lesson_of(task: Task, python: str, cancellation: Cancellation) -> Lesson:
 
 def tasks_to_learn_from(mbpp: Path | None, python: str, cancellation: Cancellation) -> list[Task]:
     bugs = training_bugs()
-    planted = (PlantedBug(bug) for bug in bugs if isinstance(bug, Bug))
+    planted = [PlantedBug(bug) for bug in bugs if isinstance(bug, Bug)][::_BUGS_A_SLIP]
     return [*small_programs(mbpp, python, cancellation), *bugs, *planted]
 
 

@@ -34,7 +34,8 @@ def undefined_name(project: Project, module: Module, line: int, name: str) -> It
         yield from (replace(each, chance=each.chance / 2) for each in local)
         return
     uses = module.uses(name, None)
-    exact = [*_imports(project, module, uses), *_through_self(module, uses)]
+    exact = [*(_without_module(module, uses) or _imports(project, module, uses))]
+    exact += _through_self(module, uses)
     members = list(modules.missing_member(project, module, name, module))
     if members and members[0].change:
         yield members[0]
@@ -93,6 +94,25 @@ def _through_self(module: Module, uses: Sequence[ast.Name]) -> Iterator[Answer]:
             edits.add(module, module.put(use, f"self.{name}"))
     if edits:
         yield Answer(_LIKELY, f"`{name}` became `self.{name}`", edits)
+
+
+def _without_module(module: Module, uses: Sequence[ast.Name]) -> list[Answer]:
+    """Where `import a` has made way for `from a import b`, but `a.b` is still written."""
+    name, edits = uses[0].id, Edits()
+    for use in uses:
+        whole = module.parents[use]
+        if (
+            not isinstance(whole, ast.Attribute)
+            or module.binder(use, whole.attr) is not module.tree
+        ):
+            return []
+        alias = module.names()[whole.attr]
+        if not isinstance(alias, ast.alias) or name not in parent_of(module.target(alias)).split(
+            "."
+        ):
+            return []
+        edits.add(module, module.put(whole, whole.attr))
+    return [Answer(_SURE, f"`{name}.` was dropped, as its members are imported by name", edits)]
 
 
 def _imports(project: Project, module: Module, uses: Sequence[ast.Name]) -> Iterator[Answer]:

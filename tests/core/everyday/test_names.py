@@ -68,6 +68,18 @@ def test_an_import_is_written_like_the_others(make_project, head, value, mended)
     check(make_project({**SHOP, "shop/cart.py": head + body}), {"shop/cart.py": mended + body})
 
 
+@pytest.mark.parametrize(
+    ("head", "old", "new"),
+    [
+        ("from collections.abc import Sized\n", "collections.Sized", "Sized"),
+        ("from .money import cents, zero\n", "money.cents(money.zero())", "cents(zero())"),
+    ],
+)
+def test_a_module_is_not_named_once_its_members_are_imported(make_project, head, old, new):
+    before, after = (f"{head}\n\ndef f():\n    return {each}\n" for each in (old, new))
+    check(make_project({**SHOP, "shop/cart.py": before}), {"shop/cart.py": after})
+
+
 def test_a_name_is_imported_as_other_files_import_it(make_project):
     cart = b"import os\r\ndef f():\r\n    return dt.date.today()\r\n"
     root = make_project({**SHOP, "shop/log.py": "import datetime as dt\n", "shop/cart.py": cart})

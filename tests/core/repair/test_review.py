@@ -177,6 +177,29 @@ def test_an_effect_that_no_longer_happens_is_named(make_project):
 
 
 @pytest.mark.slow
+def test_what_an_edit_changes_in_passing_tests_counts_against_it(make_project):
+    files = {
+        "fares.py": """
+            def fare(age):
+                price = 10
+                if age < 12:
+                    price = 5
+                return price
+        """,
+        "test_fares.py": """
+            from fares import fare
+            def test_twelve(): assert fare(12) == 5
+            def test_child(): assert fare(3) == 5
+            def test_adult(): assert fare(40) > 0
+            def test_other_child(): assert fare(4) == 5
+        """,
+    }
+    mends, widens = reviewed(make_project(files), {"< 12": "<= 12"}, {"< 12": "< 120"})
+    assert names(widens) - names(mends) >= {"changes_passing", "reroutes_passing"}
+    assert any("test_adult, which passes either way" in each.doubt for each in widens.signs)
+
+
+@pytest.mark.slow
 def test_the_attributes_of_objects_are_varied_and_a_hang_is_seen(make_project):
     files = {
         "stairs.py": """

@@ -219,3 +219,20 @@ def test_a_replay_without_the_tests_state_rules_out_no_edit(make_project, state,
         search = project.search(Scripted((0.5, {"'de': ','": "'de': ',', 'fi': ','"})))
         search.tree.step(search.tree.root)
         assert [each.failing for each in search.tree.root.children] == [[]]
+
+
+def test_a_rival_that_breaks_a_test_outside_the_sample_is_no_rival(make_project):
+    files = {
+        "maths.py": "def combine(a, b):\n    return a - b\n",
+        "test_maths.py": "from maths import *\ndef test_sum():\n    assert combine(2, 2) == 4\n",
+        "test_other.py": "from maths import *\ndef test_zero():\n    assert combine(3, 0) == 3\n",
+    }
+    edits = [(0.03, {"a - b": each}) for each in ("a * b", "a ** b", "a + b")]
+    with opened(make_project(files)) as project:
+        baseline = project.problem.baseline
+        sample = {test: each for test, each in baseline.alone.items() if "zero" not in test}
+        project.problem = project.problem.on(replace(baseline, alone=sample))
+        search = project.search(Scripted(*edits))
+        best = next(search.solutions())
+        assert [edit.draft.description for edit in best.edits] == ["a + b"]
+        assert search.chooser.alternatives(best) == []
