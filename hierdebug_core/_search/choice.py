@@ -11,7 +11,7 @@ from hierdebug_core._results import Confidence, Disagreement
 from hierdebug_core._runner.runner import Runner, Version
 from hierdebug_core._runner.start_errors import StartFailed
 from hierdebug_core._search.branch import Branch
-from hierdebug_core._search.origin import signs_in_origin
+from hierdebug_core._search.origin import sign_of_choice, signs_in_origin, signs_of_rewiring
 from hierdebug_core._source.patch import Patch
 from hierdebug_core._verify.review.behaviour import Behaviour, simplest_first
 from hierdebug_core._verify.review.calls import CHANGES
@@ -58,6 +58,9 @@ class Chooser:
         self._evidence = evidence
         self._tie_breaker = tie_breaker
         self._field: list[Branch] = []
+        self._passing_edits = 0
+        reports = evidence.problem.baseline.in_suite.values()
+        self._passing_tests = sum(each.passed for each in reports)
         self.reviewed: dict[Branch, Reviewed] = {}
 
     def rank(self, evidence: Evidence, solutions: Sequence[Branch]) -> list[Branch]:
@@ -76,6 +79,7 @@ class Chooser:
             ]
         )
         reviewed = [each for each in solutions if each in self.reviewed]
+        self._passing_edits = len({each.version.patch for each in reviewed})
         self._field = sorted(reviewed, key=lambda each: -self.odds(each))
         accepted = [each for each in self._field if self.chance(each) >= LEAST_CHANCE]
         # Those that are accepted together mostly behave alike, so the simplest is the best.
@@ -160,13 +164,14 @@ class Chooser:
         failing = branch.failing or ()
         mended = [each for each in self._evidence.failures if each.test not in failing]
         signs = [*signs_in_origin(branch, len(mended)), *signs_in_failures(mended)]
+        signs += signs_of_rewiring(branch, self._passing_tests)
         if not any(edit.draft.is_deduced for edit in branch.edits):
             signs += signs_of_undefined_names(branch.version.patch, mended)
         return signs
 
     def _signs(self, branch: Branch) -> list[Sign]:
         signs = [*self._own_signs(branch), *self.reviewed[branch].review.signs]
-        signs += self._unseen_changes(branch)
+        signs += [*self._unseen_changes(branch), sign_of_choice(self._passing_edits)]
         if self.reviewed[branch].is_preferred:
             signs.append(Sign("model_prefers", 1, support="The model prefers it to its rival."))
         return signs

@@ -3,12 +3,18 @@
 import math
 from collections.abc import Iterator
 
+from hierdebug_core._phrases import count
 from hierdebug_core._search.branch import Branch
 from hierdebug_core._search.frontier import Gain
 from hierdebug_core._verify.review.sign import Sign
 
 # What a slip's mend scores. Measured from there, a sign is a doubt only for a stranger edit.
 _USUAL_PRIOR, _USUAL_SHARE = 0.03, 0.1
+_WELL_TESTED, _MANY_EDITS = 100, 9
+_REWIRING = frozenset(
+    {"number", "sign", "off-by-one", "constant", "literal", "truth", "negation", "comparison",
+     "operator", "connective", "order", "condition", "expression", "branch", "pair"}
+)  # fmt: skip
 SIGN_OF_A_CHOSEN_PLACE = Sign("near_cause", math.log(1 / _USUAL_SHARE))
 """For someone else's edit, whose place is no more a guess than that of a deduced one."""
 
@@ -36,6 +42,20 @@ def signs_in_origin(branch: Branch, mended_tests: int) -> Iterator[Sign]:
         yield Sign("further_edits", further, "Different tests need different edits.")
     if any(draft.kind == "synthesis" for draft in drafts):
         yield Sign("synthesised", 1, "Its expression was built to fit the tests' values.")
+
+
+def signs_of_rewiring(branch: Branch, passing_tests: int) -> Iterator[Sign]:
+    """Code that passes many tests more often lacks a case than has its logic wrong."""
+    if passing_tests and any(edit.draft.kind in _REWIRING for edit in branch.edits):
+        share = min(math.log1p(passing_tests) / math.log1p(_WELL_TESTED), 1)
+        doubt = f"It changes the logic of code that passes {count(passing_tests, 'test')}."
+        yield Sign("rewires", share, doubt)
+
+
+def sign_of_choice(passing_edits: int) -> Sign:
+    number = min(max(passing_edits, 1), _MANY_EDITS)
+    doubt = f"The tests are easy to please: at least {number} edits pass them."
+    return Sign("passing_edits", math.log(number), doubt)
 
 
 def _usualness(prior: float, *, is_deduced: bool) -> Sign:

@@ -37,6 +37,8 @@ START = {
     "near_cause": 0.6,
     "guesses": -1.5,
     "further_edits": -0.5,
+    "rewires": -0.5,
+    "passing_edits": -0.2,
     "synthesised": 0.0,
     "model_prefers": 1.5,
     "model_checks_hold": 2.0,
