@@ -11,7 +11,7 @@ from hierdebug_core._results import Confidence, Disagreement
 from hierdebug_core._runner.runner import Runner, Version
 from hierdebug_core._runner.start_errors import StartFailed
 from hierdebug_core._search.branch import Branch
-from hierdebug_core._search.origin import sign_of_choice, signs_in_origin, signs_of_rewiring
+from hierdebug_core._search.origin import sign_of_many_edits, signs_in_origin, signs_of_rewiring
 from hierdebug_core._source.patch import Patch
 from hierdebug_core._verify.review.behaviour import Behaviour, simplest_first
 from hierdebug_core._verify.review.calls import CHANGES
@@ -171,7 +171,7 @@ class Chooser:
 
     def _signs(self, branch: Branch) -> list[Sign]:
         signs = [*self._own_signs(branch), *self.reviewed[branch].review.signs]
-        signs += [*self._unseen_changes(branch), sign_of_choice(self._passing_edits)]
+        signs += [*self._unseen_changes(branch), sign_of_many_edits(self._passing_edits)]
         if self.reviewed[branch].is_preferred:
             signs.append(Sign("model_prefers", 1, support="The model prefers it to its rival."))
         return signs

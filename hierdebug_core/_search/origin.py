@@ -10,7 +10,8 @@ from hierdebug_core._verify.review.sign import Sign
 
 # What a slip's mend scores. Measured from there, a sign is a doubt only for a stranger edit.
 _USUAL_PRIOR, _USUAL_SHARE = 0.03, 0.1
-_WELL_TESTED, _MANY_EDITS = 100, 9
+_WELL_TESTED = 100
+_NOTABLY_MANY, _MOST_COUNTED = 4, 9
 _REWIRING = frozenset(
     {"number", "sign", "off-by-one", "constant", "literal", "truth", "negation", "comparison",
      "operator", "connective", "order", "condition", "expression", "branch", "pair"}
@@ -52,9 +53,9 @@ def signs_of_rewiring(branch: Branch, passing_tests: int) -> Iterator[Sign]:
         yield Sign("rewires", share, doubt)
 
 
-def sign_of_choice(passing_edits: int) -> Sign:
-    number = min(max(passing_edits, 1), _MANY_EDITS)
-    doubt = f"The tests are easy to please: at least {number} edits pass them."
+def sign_of_many_edits(passing_edits: int) -> Sign:
+    number = min(max(passing_edits, 1), _MOST_COUNTED)
+    doubt = f"At least {number} edits pass the tests." * (number >= _NOTABLY_MANY)
     return Sign("passing_edits", math.log(number), doubt)
 
 

@@ -15,6 +15,8 @@ from hierdebug_core._verify.review.special_cases import special_cases_a_test
 from hierdebug_core._verify.review.tests import signs_in_passing_tests
 from hierdebug_core._verify.review.text import signs_in_text
 
+_OF_PASSING_TESTS = ("changes_passing", "reroutes_passing")
+
 
 @dataclass(frozen=True)
 class Review:
@@ -40,6 +42,9 @@ def review_with(
         *signs_in_passing_tests(evidence.problem.baseline, version.patch),
         *signs_in_examples(runner, evidence, version),
     ]
+    if evidence.problem.question.bound:
+        # The user has typed another value for a call, which a passing test may well have made.
+        signs = [sign for sign in signs if sign.name not in _OF_PASSING_TESTS]
     if any(sign.name == "adds_handler" for sign in signs):
         signs += signs_of_new_handler(evidence)
     if special_cases_a_test(version.patch, evidence):

@@ -14,6 +14,8 @@ UNKNOWN_RIVALRY = 0.5
 """How much another edit counts where it is not known whether the two behave alike."""
 # In the logarithm of the odds. A sign that weighs less is not worth a sentence.
 _NOTABLE = 0.25
+# The median on real bugs. It stands in where nobody has looked for other edits.
+_USUAL_PASSING_EDITS = 3
 _MOST_DOUBTS = _MOST_SUPPORTS = 3
 
 
@@ -42,7 +44,8 @@ def chance_of(odds: float, rivals: Iterable[float]) -> float:
 
 def chance_of_foreign_edit(signs: Sequence[Sign]) -> float:
     """Never high: the weights were fitted on the search's edits, so they can't vouch for others."""
-    return min(chance_of(odds_of(signs), ()), math.nextafter(HIGH_CHANCE, 0))
+    odds = odds_of([*signs, Sign("passing_edits", math.log(_USUAL_PASSING_EDITS))])
+    return min(chance_of(odds, ()), math.nextafter(HIGH_CHANCE, 0))
 
 
 def doubts_in(signs: Iterable[Sign]) -> list[str]:

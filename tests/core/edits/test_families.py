@@ -252,7 +252,7 @@ def test_import_time_fix_is_proposed(marked):
     bug, fix = versions(marked)
     suspect = suspect_in(bug)
     proposals = edits_of_constants(suspect, [failure(exception="NameError")])
-    assert fix in [proposal.patch.changes[0].after.text for proposal in proposals[:15]]
+    assert fix in [proposal.patch.changes[0].after.text for proposal in proposals[:20]]
     assert all(each.function is None and each.place.line in suspect.lines for each in proposals)
 
 

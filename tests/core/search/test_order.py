@@ -27,7 +27,7 @@ def queue_of(*candidates):
 
 
 def edit(line, prior, **options):
-    draft = Fake(place=Place(Path("a.py"), line), kind="name", is_deduced=False)
+    draft = Fake(place=Place(Path("a.py"), line), kind="name", is_deduced=False, constant=None)
     return Scored(draft=draft, features=Features(prior, 1.0), **options)
 
 
