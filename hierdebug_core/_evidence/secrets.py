@@ -97,6 +97,12 @@ class Secrets:
         found = (each for text in new_texts for each in banned if each in text)
         return not self._shown and any(each not in source for each in found)
 
+    def would_be_written_in_part(self, new_texts: Iterable[str], source: str) -> bool:
+        """Whether an edit brings a word of such a secret into a file, in any case."""
+        secrets = "" if self._shown else " ".join(self._of_environment).lower()
+        words = (each for text in new_texts for each in re.findall(r"\w{4,}", text.lower()))
+        return bool(secrets) and any(w in secrets and w not in source.lower() for w in words)
+
     def _hide(self, value: Any) -> Any:
         if isinstance(value, str):
             return self._text(value)

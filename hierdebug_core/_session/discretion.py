@@ -26,8 +26,16 @@ class WithoutSecrets(Proposer):
 
     def _made(self, offer: Offer, evidence: Evidence) -> Iterator[Proposal | Clue]:
         for each in offer.make(evidence):
-            if isinstance(each, Clue) or not writes_secret(each, self._secrets):
+            if isinstance(each, Clue) or not self._gives_away(each):
                 yield each
+
+    def _gives_away(self, proposal: Proposal) -> bool:
+        # A deduced edit takes its words from the project, and a guess may from a test's input.
+        edits = () if proposal.is_deduced else proposal.edits.items()
+        return writes_secret(proposal, self._secrets) or any(
+            self._secrets.would_be_written_in_part((e.text for e in replacements), source.text)
+            for source, replacements in edits
+        )
 
 
 def writes_secret(proposal: Proposal, secrets: Secrets) -> bool:

@@ -204,9 +204,8 @@ class Swapper:
     def _rebind(self, edit: ConstantEdit) -> None:
         modules = loaded_modules(self._overlay.files)
         for new in edit.values:
-            if not (
-                settings := edit.file in modules and self._settings_for(edit.file, modules, new)
-            ):
+            settings = edit.file in modules and self._settings_for(edit.file, modules, new)
+            if not settings:
                 self.undo([])
                 raise NeedsImport
             for owner, name, value in settings:

@@ -101,15 +101,11 @@ def _without_module(module: Module, uses: Sequence[ast.Name]) -> list[Answer]:
     name, edits = uses[0].id, Edits()
     for use in uses:
         whole = module.parents[use]
-        if (
-            not isinstance(whole, ast.Attribute)
-            or module.binder(use, whole.attr) is not module.tree
-        ):
+        if not isinstance(whole, ast.Attribute):
             return []
-        alias = module.names()[whole.attr]
-        if not isinstance(alias, ast.alias) or name not in parent_of(module.target(alias)).split(
-            "."
-        ):
+        alias = module.names(module.binder(use, whole.attr)).get(whole.attr)
+        origin = parent_of(module.target(alias)) if isinstance(alias, ast.alias) else ""
+        if name not in origin.split("."):
             return []
         edits.add(module, module.put(whole, whole.attr))
     return [Answer(_SURE, f"`{name}.` was dropped, as its members are imported by name", edits)]

@@ -111,22 +111,15 @@ class Hints:
 
     def _parts_of_inputs(self, pattern: str) -> dict[str, str]:
         def parts(texts: Iterable[str]) -> list[str]:
-            return re.findall(
-                pattern, " ".join(each for text in texts for each in strings_in(text))
-            )
+            strings = (each for text in texts for each in strings_in(text))
+            return re.findall(pattern, " ".join(strings))
 
-        failing, passing = (
-            parts(
-                v
-                for case in self._suspect.cases
-                if case.test_failed == failed
-                for v in case.inputs.values()
-            )
-            for failed in (True, False)
-        )
-        own = dict.fromkeys(
-            [*parts([self.statements, self.messages]), *failing, *parts([self.tests])]
-        )
+        def of_calls(*, failed: bool) -> list[str]:
+            cases = (case for case in self._suspect.cases if case.test_failed == failed)
+            return parts(value for case in cases for value in case.inputs.values())
+
+        nearest, passing = parts([self.statements, self.messages]), of_calls(failed=False)
+        own = dict.fromkeys([*nearest, *of_calls(failed=True), *parts([self.tests])])
         telling = sorted(own, key=passing.__contains__)[:_MOST_FROM_INPUTS]
         return {each: IN_INPUT if each in passing else SETS_INPUT_APART for each in telling}
 

@@ -186,12 +186,8 @@ def _widenings(context: Context, body: str, prefix: str, quote: str) -> Iterator
     for mark, origin in context.hints.marks.items() if "f" not in prefix else ():
         found = list(patterns.letting_in(body, mark, is_raw="r" in prefix))
         for start, end, text, variety in found if origin == SETS_INPUT_APART else ():
-            yield (
-                start,
-                end,
-                text,
-                ("from-input", variety, origin, *doublings("options", len(found))),
-            )
+            label = "from-input", variety, origin, *doublings("options", len(found))
+            yield start, end, text, label
 
 
 def _corrections(context: Context, body: str, prefix: str, quote: str) -> Iterator[_Change]:

@@ -369,6 +369,29 @@ def test_edits_that_only_dodge_a_check_are_clues_and_no_fix(make_project):
 
 
 @pytest.mark.slow
+def test_no_word_of_a_secret_is_written_into_the_code(make_project):
+    files = {
+        "keys.py": """
+            def is_known(key):
+                kind = key.split("-")[0].upper()
+                return kind in ("LIVE", "TRIAL")
+        """,
+        "test_keys.py": """
+            import os
+            from keys import is_known
+
+            def test_own(): assert is_known(os.environ["APP_PASSWORD"])
+            def test_other(): assert not is_known("some-thing")
+        """,
+    }
+    root, env = make_project(files), {"APP_PASSWORD": "quixotic-zephyr-77"}
+    shown = run(root, env=env, show_secrets=True, budget=8)
+    assert '"QUIXOTIC"' in shown.patch.diff(root)
+    hidden = run(root, env=env, budget=8)
+    assert not any("QUIXOTIC" in each.diff(root) for each in (hidden.patch, *hidden.alternatives))
+
+
+@pytest.mark.slow
 def test_no_variation_of_a_secret_is_shown(make_project):
     files = {
         "login.py": "def strength(password):\n    return len(password) - 1\n",

@@ -236,3 +236,12 @@ def test_a_rival_that_breaks_a_test_outside_the_sample_is_no_rival(make_project)
         best = next(search.solutions())
         assert [edit.draft.description for edit in best.edits] == ["a + b"]
         assert search.chooser.alternatives(best) == []
+
+
+def test_a_candidate_that_replaces_the_class_of_a_recorded_argument_harms_no_other(make_project):
+    code = "class Box:\n    side = 2\ndef area(box):\n    return box.side + 1\n"
+    tests = "from boxes import *\ndef test_it():\n    assert area(Box()) == 4\n"
+    spoiler = (0.9, {"box.side + 1": "globals().update(Box=box)"})
+    with opened(make_project({"boxes.py": code, "test_boxes.py": tests})) as project:
+        search = project.search(Scripted(spoiler, (0.5, {"+ 1": "** 2"})))
+        assert best_of(search) == ["** 2"]
