@@ -66,19 +66,19 @@ async def test_a_typed_value_binds_and_outlives_a_rerun_and_a_move(start_editor,
     await editor.run("scale.py", "return")
     assert "This value should be…" in await editor.actions("scale.py", "return")
 
-    await editor.execute("expect", **case_row(editor, "3").reference._asdict(), expected="9")
+    await editor.execute("expect", **case_row(editor, "3").reference._asdict(), expected="30")
     editor.type("scale.py", f"# Moved.\n{source}")
     await editor.run("scale.py", "return")
-    assert "given by you" in case_row(editor, "3, expected 9").tooltip
+    assert "given by you" in case_row(editor, "3, expected 30").tooltip
     assert [each.label for each in editor.result.fix.tests] == [
         "1 test turned green", "1 typed value turned green",
     ]  # fmt: skip
     fixed = {}
     exec((await editor.ask("texts", run=editor.views[-1].run))[0]["after"], fixed)
-    assert fixed["scale"](3) == 9
+    assert fixed["scale"](3) == 30
 
     await editor.run("scale.py", "return", "Save derived tests")
-    assert "assert scale(3) == 9" in (editor.root / "test_scale_derived.py").read_text()
+    assert "assert scale(3) == 30" in (editor.root / "test_scale_derived.py").read_text()
 
 
 async def test_an_alternative_is_verified_when_it_is_chosen(start_editor, make_project):
