@@ -117,8 +117,9 @@ export function steps(vscode, root) {
       await page.keyboard.press("Control+z");
       await vscode.headline(/^Verified fix/).waitFor();
       await vscode.value("before the fix");
-      await vscode.command("File: Save All Files");
-      await page.locator(".tab.dirty").first().waitFor({ state: "detached" });
+      // On a busy machine, the click can land on a row that has only just moved there.
+      const allSaved = page.locator("body:not(:has(.tab.dirty))");
+      await vscode.until(() => vscode.command("File: Save All Files"), allSaved);
       await vscode.clearToasts();
     },
 
