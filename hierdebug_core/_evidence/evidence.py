@@ -106,6 +106,7 @@ class Evidence:
             cases=[each.case for each in self.cases_of(function.key) if each.block is None],
             steps=[step for step in steps if (step.function, step.file) == names],
             types=recording.types.get(function.key, {}),
+            usual_types=self.of_passing_tests.types.get(function.key, {}),
             attributes=recording.attributes,
             raised={
                 frame.line: frame.exception

@@ -22,6 +22,7 @@ MASK = "<hidden>"
 
 _T = TypeVar("_T")
 _SHORTEST_IN_TEXT, _SHORTEST_PIECE = 6, 4
+_PIECE = re.compile(rf"\w{{{_SHORTEST_PIECE},}}")
 # A string may have been cut off before its closing quote.
 _STRING = r"""'(?:\\.|[^'\\\n])+(?:'|$)|"(?:\\.|[^"\\\n])+(?:"|$)"""
 _STRINGS = re.compile(rf"""''|""|({_STRING})""")
@@ -55,6 +56,7 @@ class Secrets:
         self._shown = shown
         self._variables = set(environment)
         self._of_environment: set[str] = set()
+        self._words_of_environment = ""
         self._known: list[str] = []
         self._learnt: list[SeenSecrets] = []
         self._texts: dict[str, str] = {}
@@ -65,6 +67,7 @@ class Secrets:
             return
         self._learnt = [seen, *self._learnt[:3]]
         self._of_environment.update(seen.of_environment)
+        self._words_of_environment = " ".join(self._of_environment).lower()
         forms = {form for each in (*seen.of_environment, *seen.others) for form in _forms(each)}
         if not forms.issubset(self._known):
             self._known = sorted(forms.union(self._known), key=lambda each: (-len(each), each))
@@ -99,9 +102,11 @@ class Secrets:
 
     def would_be_written_in_part(self, new_texts: Iterable[str], source: str) -> bool:
         """Whether an edit brings a word of such a secret into a file, in any case."""
-        secrets = "" if self._shown else " ".join(self._of_environment).lower()
-        words = (each for text in new_texts for each in re.findall(r"\w{4,}", text.lower()))
-        return bool(secrets) and any(w in secrets and w not in source.lower() for w in words)
+        if self._shown or not self._words_of_environment:
+            return False
+        words = (each for text in new_texts for each in _PIECE.findall(text.lower()))
+        shared = [word for word in words if word in self._words_of_environment]
+        return bool(shared) and not all(map(source.lower().__contains__, shared))
 
     def _hide(self, value: Any) -> Any:
         if isinstance(value, str):

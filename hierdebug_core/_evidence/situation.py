@@ -39,6 +39,8 @@ class SuspectFunction:
     """Its real trace in a failing test."""
     types: Mapping[str, frozenset[str]] = field(default_factory=dict)
     """The class names of what its variables, and attributes like `self.x`, were seen to hold."""
+    usual_types: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    """The same, in the passing tests alone."""
     attributes: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """For the workspace's classes named in `types`, the attributes that their instances have."""
     raised: Mapping[int, str] = field(default_factory=dict)

@@ -256,7 +256,7 @@ class ScreenEdits(Message):
     """The replies are `UsableCalls`, a `Replayed` or `EditRefused` for each edit, and `Steady`."""
 
     calls: Sequence[RecordedCall]
-    edits: Sequence[LiveEdit]
+    edits: Sequence[FunctionEdit]
     patience = 1.5
 
 

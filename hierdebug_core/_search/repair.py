@@ -81,7 +81,11 @@ def _best_repair(search: Search, gate: Gate) -> Repair:
         attempt = _verify(search, gate, branch)
         if not isinstance(attempt.verdict, Rejected):
             return attempt
-    return best if best.verdict else _refused(search)
+    # A clue says more than an edit that broke a test, but the guard's refusal has a remedy.
+    is_broken = isinstance(best.verdict, Rejected) and not best.verdict.stopped
+    if (is_broken or not best.verdict) and (clues := _refused(search)).alternatives:
+        return clues
+    return best
 
 
 def _refused(search: Search) -> Repair:

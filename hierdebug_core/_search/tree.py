@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from enum import IntEnum, auto
 
 from hierdebug_core._budget import Budget
 from hierdebug_core._events import Say
@@ -23,6 +24,16 @@ _FIRST_WAVE, _LARGEST_WAVE = 64, 512
 _EXAMINED_AT_ONCE = 8
 _WAVE_SECONDS = 6.0
 _OPEN_GUESSES = 24
+
+
+class Response(IntEnum):
+    """The most that any edit of a line has done. The last three are as in `Gain`."""
+
+    PASSES = auto()
+    """It fixes a test, and breaks none of those that were tried."""
+    FIXES = auto()
+    NEARER = auto()
+    DIFFERS = auto()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,8 +59,7 @@ class VersionTree:
         self.root = Branch(failing=list(evidence.failing))
         self._open(self.root, evidence)
         self.furthest: Branch | None = None
-        self.responsive: dict[Place, Gain] = {}
-        """The lines of the unchanged code at which an edit did something for a failing test."""
+        self._gains: dict[Place, Gain] = {}
         outlines = build_outlines(problem.roots, problem.graph)
         walk = (each.function.key for outline in outlines for each in outline.walk())
         self._bottom_up = {key: position for position, key in enumerate(walk)}
@@ -58,6 +68,15 @@ class VersionTree:
     def evidence(self) -> Evidence:
         """About the unchanged code, with all that the search has added."""
         return self.frontier_of(self.root).queue.evidence
+
+    @property
+    def responses(self) -> dict[Place, Response]:
+        """The lines of the unchanged code at which an edit did something for a failing test."""
+        found = {place: Response[gain.name] for place, gain in self._gains.items()}
+        for child in self.root.children:
+            if child.gain == Gain.FIXES and child.failing is not None and not child.dead:
+                found[_edited_place(child)] = Response.PASSES
+        return found
 
     def step(self, branch: Branch) -> None:
         if branch.failing is None:
@@ -88,9 +107,8 @@ class VersionTree:
             if gain == Gain.FIXES or not _edits_a_line_again(branch, candidate)
         ]
         for child in children if branch is self.root else ():
-            draft = child.edits[-1].draft
-            place = draft.constant.place if draft.constant else draft.place
-            self.responsive[place] = min(child.gain, self.responsive.get(place, child.gain))
+            place = _edited_place(child)
+            self._gains[place] = min(child.gain, self._gains.get(place, child.gain))
         branch.children += children
         fixing = [child for child in children if child.gain == Gain.FIXES]
         fixing.sort(key=lambda child: (-child.nearness, -child.score))
@@ -161,6 +179,11 @@ class VersionTree:
     def _position(self, candidate: Scored) -> int:
         function = candidate.draft.function
         return self._bottom_up.get(function.key, 0) if function else len(self._bottom_up)
+
+
+def _edited_place(branch: Branch) -> Place:
+    draft = branch.edits[-1].draft
+    return draft.constant.place if draft.constant else draft.place
 
 
 def _edits_a_line_again(branch: Branch, candidate: Scored) -> bool:

@@ -193,7 +193,7 @@ def _fix(
 ) -> Outcome:
     def show_kept(tree: VersionTree) -> None:
         _show(
-            run, Report(tree.evidence, tree.responsive), (tree.furthest or tree.root).version.patch
+            run, Report(tree.evidence, tree.responses), (tree.furthest or tree.root).version.patch
         )
 
     with ExitStack() as stack:
@@ -231,7 +231,7 @@ def _fix(
         evidence, traces = learn_from_fix(inquiry, evidence, result.version, fixed)
         outcome = replace(outcome, traces_after=traces)
     outcome = replace(outcome, stats=Stats(candidates=parts.budget.tried))
-    outcome = Report(evidence, search.tree.responsive).filled_in(outcome, result.stopped)
+    outcome = Report(evidence, search.tree.responses).filled_in(outcome, result.stopped)
     return assistant.finish(outcome) if assistant else outcome
 
 

@@ -13,7 +13,7 @@ from hierdebug_core._evidence.suspicion import factor_of
 from hierdebug_core._protocol.replies import Place
 from hierdebug_core._results import Case, FailingTest, Node, Outcome, Stopped, Suspect, Trace
 from hierdebug_core._runner.runner import Version
-from hierdebug_core._search.frontier import Gain
+from hierdebug_core._search.tree import Response
 from hierdebug_core._session.inquiry import Inquiry
 from hierdebug_core._source.functions import Function, function_at
 from hierdebug_core._source.patch import Patch
@@ -26,16 +26,17 @@ _SUSPECTS = 20
 _MARKED_IN_TREE = 5
 _STOPPED = 20
 _RESPONSES = {
-    Gain.FIXES: ("edit_fixes", "an edit here makes a failing test pass"),
-    Gain.NEARER: ("edit_nears", "an edit here brings a failing test nearer to passing"),
-    Gain.DIFFERS: ("edit_alters", ""),
+    Response.PASSES: ("edit_passes", "an edit here makes a failing test pass"),
+    Response.FIXES: ("edit_fixes", "an edit here makes a failing test pass, but may break another"),
+    Response.NEARER: ("edit_nears", "an edit here brings a failing test nearer to passing"),
+    Response.DIFFERS: ("edit_alters", ""),
 }
 
 
 @dataclass(frozen=True)
 class Report:
     evidence: Evidence
-    responsive: Mapping[Place, Gain] = field(default_factory=dict)
+    responses: Mapping[Place, Response] = field(default_factory=dict)
 
     def filled_in(self, outcome: Outcome, stopped: Sequence[Stopped] = ()) -> Outcome:
         """With everything but the verdict."""
@@ -109,7 +110,7 @@ class Report:
             if lead.statement.is_inert or (is_edited and not lead.constant):
                 continue
             place, reason = Place(path, lead.line), ranking.reason_for(lead)
-            gains = ((g, at) for at, g in self.responsive.items() if at.line in lines)
+            gains = ((g, at) for at, g in self.responses.items() if at.line in lines)
             if best := min(((gain, at) for gain, at in gains if at.path == path), default=None):
                 feature, said = _RESPONSES[best[0]]
                 score *= factor_of(feature)

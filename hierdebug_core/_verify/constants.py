@@ -19,7 +19,7 @@ from hierdebug_core._verify.candidate import Draft
 class _Value(NamedTuple):
     node: ast.expr
     unchanged: NewValue
-    reads: frozenset[str]
+    reads: Counter[str]
 
 
 def constant_edit(draft: Draft) -> ConstantEdit | None:
@@ -49,12 +49,13 @@ def _values_in(source: SourceFile) -> tuple[list[_Value], set[str]]:
     if module is None:
         return [], set()
     values = [
-        _Value(node, value, frozenset(_names_on_import(node)))
+        _Value(node, value, Counter(_names_on_import(node)))
         for node, value in _assigned(source, module.body, "")
     ]
     uses = Counter(_names_on_import(module))
-    for node, value, _ in values:
-        uses.subtract([*_names_on_import(node), *([] if value.function else [value.name])])
+    for _, value, reads in values:
+        uses.subtract(reads)
+        uses[value.name] -= not value.function
     times_set = Counter((v.class_name, v.name) for _, v, _ in values if not v.function)
     return values, {*+uses, *(name for (_, name), times in times_set.items() if times > 1)}
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from hierdebug_core._evidence.evidence import Evidence
 from hierdebug_core._evidence.recording import RecordedCase
 from hierdebug_core._protocol.replies import Answer, EditRefused, Replayed, Steady, UsableCalls
-from hierdebug_core._protocol.requests import LiveEdit, ScreenEdits
+from hierdebug_core._protocol.requests import FunctionEdit, ScreenEdits
 from hierdebug_core._runner.runner import Runner
 from hierdebug_core._tree.call_graph import Key
 from hierdebug_core._verify.candidate import Candidate
@@ -54,9 +54,11 @@ class Screen:
     ) -> dict[Candidate, Screening]:
         if evidence is not self._evidence:
             self._evidence, self._cases = evidence, {}
-        groups: dict[Key, list[tuple[Candidate, LiveEdit]]] = {}
+        groups: dict[Key, list[tuple[Candidate, FunctionEdit]]] = {}
         for each in candidates:
-            if (function := each.draft.function) and (edit := each.live_edit):
+            if (function := each.draft.function) and isinstance(
+                edit := each.live_edit, FunctionEdit
+            ):
                 groups.setdefault(function.outermost.key, []).append((each, edit))
         for key in groups.keys() - self._cases.keys():
             self._cases[key] = _cases_for(evidence, key)

@@ -31,6 +31,8 @@ STATED = {
     signs.SETS_INPUT_APART: 4.0,
     signs.WAS_TESTED: 5.0,
     signs.LACKS_INPUT: 3.5,
+    signs.NEW_TYPE: 4.5,
+    signs.NEARLY_EQUAL: 6.0,
     signs.CLOSES_GAP: 0.5,
     signs.CONVERTS_VALUE: 3.5,
     signs.CORRECTS_TEXT: 6.0,

@@ -35,9 +35,11 @@ STARTING_WEIGHTS = {
     "as_in_passing_tests": -1.5,
     "outside_slice": -0.7,
     "forced": 0.35,
-    # What the best edit of the line did for a failing test.
+    # What the best edit of the line did for a failing test. These are rounded from a fit to whole
+    # searches on the training bugs, which take too long to repeat here.
+    "edit_passes": 3.8,
     "edit_fixes": 2.0,
-    "edit_nears": 0.4,
+    "edit_nears": 0.9,
     "edit_alters": 0.2,
     # For ordering edits. The first is for one whose line no failing test ran.
     "edit_unseen": -4.6,

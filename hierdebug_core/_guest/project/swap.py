@@ -120,14 +120,11 @@ class Swapper:
         self.undo(list(self._replaced.items()))
         self._overlay.texts = texts
 
-    def put(self, edit: LiveEdit) -> Swaps:
+    def put(self, edit: FunctionEdit) -> Swaps:
         """Applies the edit to the live functions. Returns what `undo` needs.
 
         A recompiled function gets plain code, so how it then behaves is only a hint.
         """
-        if isinstance(edit, ConstantEdit):
-            self._rebind(edit)
-            return self.apply([])
         return self.apply(self._swaps(edit.file, self._codes_of(edit)))
 
     def undo(self, swaps: Swaps) -> None:
@@ -151,10 +148,8 @@ class Swapper:
             raise NeedsImport
         return self._swaps(edit.file, self._codes_of(edit))
 
-    def is_recompiled(self, edit: LiveEdit) -> bool:
+    def is_recompiled(self, edit: FunctionEdit) -> bool:
         """Whether the edited function is, or one inside it."""
-        if isinstance(edit, ConstantEdit):
-            return False
         places = self._current(edit.file, self._overlay.texts).places
         own = places.get((edit.name, edit.first_line))
         return any(own and place[: len(own)] == own for place in self._recompiled_in(edit.file))
@@ -176,7 +171,8 @@ class Swapper:
     def put_everywhere(self, edit: LiveEdit) -> None:
         """Like `put`, but modules that are imported later, and subprocesses, get the edit too."""
         if isinstance(edit, ConstantEdit):
-            self.put(edit)
+            self._rebind(edit)
+            self.clear_caches()
             return
         self.apply(self.swaps_for(edit))
         lines = self._current(edit.file, self._overlay.texts).lines

@@ -42,11 +42,13 @@ _OPTIONAL_ARGUMENTS: dict[str, tuple[str, ...]] = {
         "open read_text write_text": ('encoding="utf-8"',),
         "makedirs mkdir": ("exist_ok=True",),
         "dumps dump": ("sort_keys=True", "ensure_ascii=False"),
+        "warn": ("stacklevel=2", "stacklevel=3"),
         "print": ('end=""',),
         "compile match search fullmatch findall finditer sub": (
             "flags=re.IGNORECASE",
             "flags=re.MULTILINE",
             "flags=re.DOTALL",
+            "flags=re.ASCII",
         ),
     }.items()
     for name in names.split()

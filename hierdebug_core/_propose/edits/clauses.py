@@ -80,9 +80,21 @@ def safety_checks(context: Context, node: ast.AST) -> Iterator[Clause]:
             ):
                 test = f"{context.text(part)} is not None"
                 checks.append((test, Binding.COMPARE, "TypeError AttributeError"))
+        if isinstance(part, ast.Attribute) and _is_missing_from_some(context, part):
+            test = f"hasattr({context.operand(part.value)}, {context.quoted(part.attr)})"
+            checks.append((test, Binding.ATOM, "AttributeError"))
         for text, binding, prevents in checks:
             answers = when(raised and raised in prevents.split(), ANSWERS_ERROR)
             yield text, binding, ("test: safety", answers)
+
+
+def _is_missing_from_some(context: Context, node: ast.Attribute) -> bool:
+    """An attribute that no value ever had is misspelt, and a check would only hide that."""
+    is_named = f"has no attribute '{node.attr}'" in context.hints.messages
+    kinds = context.kinds.of(node.value) - {"NoneType"}
+    return (
+        is_named and is_read(node) and len(kinds) > 1 and "'NoneType'" not in context.hints.messages
+    )
 
 
 def simple_clauses(context: Context, node: ast.AST) -> Iterator[Clause]:

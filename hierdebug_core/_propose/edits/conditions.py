@@ -18,6 +18,7 @@ from hierdebug_core._propose.edits.kinds import BOOLEAN, NUMBER, fit
 from hierdebug_core._propose.edits.scope import names_in
 from hierdebug_core._propose.edits.signs import ANSWERS_ERROR, NEVER, SUITS, Label, Signs, when
 from hierdebug_core._propose.edits.syntax import Binding, is_read, last_name
+from hierdebug_core._propose.edits.wanted_errors import spelling_of
 from hierdebug_core._propose.edits.words import most_alike
 
 families = Families()
@@ -111,7 +112,8 @@ def accept_another_type(context: Context, node: ast.Call | ast.ExceptHandler) ->
         classes, variety = node.type, "error"
         options = dict.fromkeys(_ERRORS, "")
         seen = context.hints.exceptions - {"", "AssertionError"}
-        options |= dict.fromkeys(sorted(seen), ANSWERS_ERROR)
+        spelled = (spelling_of(name, context.facts) for name in sorted(seen))
+        options |= dict.fromkeys(filter(None, spelled), ANSWERS_ERROR)
     elif last_name(node) == "isinstance" and len(node.args) == 2:
         classes, variety = node.args[1], "type"
         seen = {*context.kinds.of(node.args[0])}
@@ -123,9 +125,9 @@ def accept_another_type(context: Context, node: ast.Call | ast.ExceptHandler) ->
     if classes is None:
         return
     for name, sign in options.items():
-        if name in names_in(classes) or not context.is_global(name):
-            continue
         present = classes.elts if isinstance(classes, ast.Tuple) else [classes]
+        if name in map(context.text, present) or not context.is_global(name.partition(".")[0]):
+            continue
         text = f"({', '.join([*map(context.text, present), name])})"
         used = when(context.facts.name_uses[name], "in the file")
         yield context.rewrite(classes, text, Binding.ATOM, ("accept", variety, sign, used))

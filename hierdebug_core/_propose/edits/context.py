@@ -14,7 +14,7 @@ from hierdebug_core._propose.edits.scope import BUILTINS, Reach, Scope, names_in
 from hierdebug_core._propose.edits.signs import IN_DOCSTRING, NEVER, Label, Signs, doublings, when
 from hierdebug_core._propose.edits.syntax import Binding, Layout, Span, Unit, is_read, number_in
 from hierdebug_core._propose.edits.words import is_dunder
-from hierdebug_core._source.patch import Replacement
+from hierdebug_core._source.patch import Replacement, apply_replacements
 
 MOST_SIBLINGS = 500
 """How many items or statements beside a node a family looks at, as it does so for each node."""
@@ -69,6 +69,7 @@ class Context:
         members = self.facts.members.get(suspect.function.class_name or "", ())
         self.members = {name for name in members if not is_dunder(name)}
         """The attributes and methods of the function's class."""
+        self.special_methods = {*members} - self.members
         self.parent = layout.parents.get
         self.is_called = layout.is_called
         self.text = layout.text
@@ -129,6 +130,12 @@ class Context:
         )
         said = f"{brief(self.text(one))} and {brief(self.text(other))} changed places"
         return Edit(replacements, label, said)
+
+    def inseparable(self, changes: Sequence[Replacement], label: Label, said: str) -> Edit:
+        """As one replacement, since a fix is later rid of each one that no test needs."""
+        start, end = min(changes).start, max(changes).end
+        text = apply_replacements(self.source.text[start:end], changes, base=start)
+        return put((start, end), text, label, said)
 
     def drop_item(self, items: Sequence[ast.AST], item: ast.AST, label: Label) -> Edit:
         """Removes one of two or more items, with the separator beside it."""

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from hierdebug_core._propose.edits import blocks
 from hierdebug_core._propose.edits.clauses import negated, relations, safety_checks, simple_clauses
 from hierdebug_core._propose.edits.context import Context, Edits, Families
+from hierdebug_core._propose.edits.exits import AS_ELSEWHERE, exits, fallbacks, guard
 from hierdebug_core._propose.edits.kinds import COLLECTION, NUMBER, fit
 from hierdebug_core._propose.edits.signs import (
     ANSWERS_ERROR,
@@ -20,63 +21,27 @@ from hierdebug_core._propose.edits.signs import (
     NEVER,
     PREVENTS_ERROR,
     SUITS,
+    Label,
     Signs,
     doublings,
     when,
 )
 from hierdebug_core._propose.edits.syntax import DEFINITIONS, Binding, is_docstring, is_read
+from hierdebug_core._propose.edits.wanted_errors import spelling_of
 from hierdebug_core._source.syntax_trees import every_parameter
 
 families = Families()
 
-_NEUTRAL = re.compile(r"None|True|False|-1|[01](?:\.0)?|b?''|\[\]|\{\}|\(\)|set\(\)")
 _EMPTY = re.compile(r"None|0(?:\.0)?|b?''|\[\]|\{\}|\(\)|set\(\)")
 _USUAL_EXITS = (
     EXPECTED,
     "gives None",
     "gives nothing",
-    "gives what is returned elsewhere",
+    AS_ELSEWHERE,
     "goes on",
     "breaks",
 )
 _MOST_CLAUSES = 40
-
-
-def _fallbacks(context: Context, node: ast.stmt) -> dict[str, Signs]:
-    """What to give when there is nothing to compute. A test can suggest only a neutral value."""
-    values: dict[str, Signs] = {
-        text.replace('"', context.facts.quote): (f"gives {text}",)
-        for text in ("None", "0", "False", "True", "[]", '""')
-    }
-    for text in context.returned_values(node):
-        values[text] = *values.get(text, ()), "gives what is returned elsewhere"
-    for expected in dict.fromkeys(expected for expected, _ in context.hints.pairs):
-        if _NEUTRAL.fullmatch(expected):
-            text = expected.replace("'", context.facts.quote)
-            values[text] = *values.get(text, ()), EXPECTED
-    return values
-
-
-def _exits(context: Context, node: ast.stmt) -> dict[str, Signs]:
-    exits: dict[str, Signs] = {"return": ("gives nothing",)}
-    if context.returns_a_value:
-        exits = {f"return {text}": signs for text, signs in _fallbacks(context, node).items()}
-    if blocks.loop_around(context, node):
-        exits = {text: (*signs, "in a loop") for text, signs in exits.items()}
-        exits |= {"continue": ("goes on",), "break": ("breaks",)}
-    wanted = re.findall(r"raises\(\s*([\w.]+)", context.hints.statements)
-    wanted = re.findall(r"DID NOT RAISE (?:<class ')?([\w.]+)", context.hints.messages) or wanted
-    for name in wanted[:2]:
-        if context.is_global(name := name.rpartition(".")[2]):
-            exits[f"raise {name}"] = (EXPECTED,)
-    return exits
-
-
-def _with_message(context: Context, action: str, condition: str) -> str:
-    if not action.startswith("raise "):
-        return action
-    asked = re.search(r"""match=r?["']([\w ,:'-]+)["']""", context.hints.tests)
-    return f"{action}({context.quoted(asked[1] if asked else f'invalid input: {condition}')})"
 
 
 def _edge_cases(context: Context, name: str) -> Iterator[tuple[str, Signs]]:
@@ -121,14 +86,20 @@ def guard_input(context: Context, node: ast.stmt) -> Edits:
     if not blocks.stands_alone(context, first):
         return
     names = [name for name in context.scope.parameters if name not in ("self", "cls")][:5]
-    expects_error = "DID NOT RAISE" in context.hints.messages
-    shared = when(raised or expects_error, MAY_ANSWER_ERROR), *doublings("variables", len(names))
-    exits = _exits(context, first)
+    is_hinted = raised or context.hints.errors.missed
+    shared = when(is_hinted, MAY_ANSWER_ERROR), *doublings("variables", len(names))
+    ways_out = exits(context, first)
+    if "__len__" in context.special_methods and context.suspect.function.name != "__len__":
+        for action, more in ways_out.items():
+            label: Label = "guard", "input", "test: false", SUITS, *more, *shared
+            yield blocks.insert(
+                context, first, guard(context, "not self", action), label, after=False
+            )
     for name in names:
         for condition, signs in _edge_cases(context, name):
-            for action, more in (*exits.items(), (f"return {name}", ("gives its input",))):
+            for action, more in (*ways_out.items(), (f"return {name}", ("gives its input",))):
                 if NEVER not in signs:
-                    lines = [f"if {condition}:", f"\t{_with_message(context, action, condition)}"]
+                    lines = guard(context, condition, action)
                     label = "guard", "input", *signs, *more, *shared
                     yield blocks.insert(context, first, lines, label, after=False)
         for empty in _empties(context) if "NoneType" in context.kinds.named(name) else ():
@@ -153,11 +124,11 @@ def guard_failing_statement(context: Context, node: ast.stmt) -> Edits:
     )
     label = "check", "", PREVENTS_ERROR, *doublings("options", len(checks))
     for text in checks:
-        for action, signs in _exits(context, node).items():
-            lines = [f"if {negated(text)}:", f"\t{_with_message(context, action, negated(text))}"]
+        for action, signs in exits(context, node).items():
+            lines = guard(context, negated(text), action)
             yield blocks.insert(context, node, lines, (*label, *signs), after=False)
         if isinstance(node, ast.Return | ast.Assign) and node.value:
-            for value, signs in _fallbacks(context, node).items():
+            for value, signs in fallbacks(context, node).items():
                 new = f"{context.operand(node.value, Binding.OR)} if {text} else {value}"
                 yield context.rewrite(node.value, new, Binding.TERNARY, (*label, *signs))
         if not isinstance(node, ast.Return):
@@ -183,20 +154,23 @@ def handle_exception(context: Context, node: ast.stmt) -> Edits:
     raised = context.raised_at(node)
     # These mean that the code is wrong or that a check did its job: catching one hides a fault.
     hiding = ("AssertionError", "NameError", "UnboundLocalError", "RecursionError", "Exception")
-    if raised in hiding or not context.is_global(raised) or not blocks.stands_alone(context, node):
+    caught = spelling_of(raised, context.facts) if raised and raised not in hiding else None
+    if caught is None or not blocks.stands_alone(context, node):
         return
-    actions = _exits(context, node)
+    actions = exits(context, node)
     if isinstance(node, ast.Assign) and node.targets[0].lineno == node.targets[0].end_lineno:
         target = context.text(node.targets[0])
-        actions |= {f"{target} = {text}": at for text, at in _fallbacks(context, node).items()}
+        actions |= {f"{target} = {text}": at for text, at in fallbacks(context, node).items()}
     elif not isinstance(node, ast.Return):
         actions["pass"] = ("gives nothing",)
     sign = HIDES_ERROR if raised in ("TypeError", "AttributeError") else CATCHES_ERROR
     for action, signs in actions.items():
-        header = f"except {raised}:"
+        header, label = f"except {caught}:", ("handler", "", sign, *signs)
         if action.startswith("raise "):
-            header, action = f"except {raised} as error:", f"{action}(str(error)) from error"
-        label = "handler", "", sign, *signs
+            wording = context.hints.errors.wording
+            message = context.quoted(wording) if wording else "str(error)"
+            header, action = f"except {caught} as error:", f"{action}({message}) from error"
+            label = "handler", "", ANSWERS_ERROR, *signs
         yield blocks.enclose(context, node, "try:", [header, f"\t{action}"], label)
 
 
@@ -221,15 +195,15 @@ def guard_statement(context: Context, node: ast.stmt) -> Edits:
         return
     clauses = [*simple_clauses(context, node), *relations(context, node)]
     clauses.sort(key=lambda clause: "test: sign" in clause[2] and SUITS not in clause[2])
-    exits = [
+    ways_out = [
         (action, signs)
-        for action, signs in _exits(context, node).items()
+        for action, signs in exits(context, node).items()
         if not {*signs}.isdisjoint(_USUAL_EXITS)
     ]
     opens_loop = getattr(blocks.loop_around(context, node), "body", [None])[0] is node
     for text, _, signs in clauses[:_MOST_CLAUSES]:
         if isinstance(node, ast.Expr | ast.AugAssign | ast.Assign | ast.Break | ast.Continue):
             yield blocks.enclose(context, node, f"if {text}:", [], ("enclose", "", *signs))
-        for action, more in exits[-3:] if opens_loop or isinstance(node, ast.Return) else ():
-            lines = [f"if {text}:", f"\t{_with_message(context, action, text)}"]
+        for action, more in ways_out[-3:] if opens_loop or isinstance(node, ast.Return) else ():
+            lines = guard(context, text, action)
             yield blocks.insert(context, node, lines, ("guard", "", *signs, *more), after=False)

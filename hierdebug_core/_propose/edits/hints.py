@@ -10,6 +10,7 @@ from functools import cached_property
 from hierdebug_core._evidence.situation import Failure, SuspectFunction
 from hierdebug_core._propose.edits.conversions import conversions_between
 from hierdebug_core._propose.edits.signs import IN_DOCSTRING, IN_FAILURE, IN_INPUT, SETS_INPUT_APART
+from hierdebug_core._propose.edits.wanted_errors import WantedErrors
 from hierdebug_core._propose.edits.words import words_in
 
 _NUMBER = re.compile(r"(?<![\w.])-?\d{1,18}(?:\.\d{1,18})?(?!\w)")
@@ -44,6 +45,7 @@ class Hints:
         self.messages = "\n".join(failure.message[:_LONGEST_TEXT] for failure in failures)
         self.statements = "\n".join(failure.statement[:_LONGEST_TEXT] for failure in failures)
         self.tests = "\n".join(failure.source[:_LONGEST_TEXT] for failure in failures)
+        self.errors = WantedErrors(failures)
         self._parameters = [
             failure.test.partition("[")[2].removesuffix("]") for failure in failures
         ]
@@ -140,8 +142,7 @@ class Hints:
         texts: list[tuple[str, str]] = []
         for expected, actual in self.pairs:
             texts += zip(strings_in(actual)[:8], strings_in(expected), strict=False)
-        if "did not match" in self.messages:
-            # `pytest.raises` quotes its pattern, and then the message that it got.
+        if self.errors.is_misworded:
             wanted, got = [*strings_in(self.messages), "", ""][:2]
             # A pattern, or a mere keyword, says little about how the whole message should read.
             is_prose = not _PATTERN_SYNTAX.search(wanted)

@@ -3,21 +3,29 @@
 import ast
 import re
 
-from hierdebug_core._propose.edits.context import Context, Edits, Families
+from hierdebug_core._propose.edits import blocks
+from hierdebug_core._propose.edits.context import Context, Edit, Edits, Families, brief, put
+from hierdebug_core._propose.edits.exits import is_operator
 from hierdebug_core._propose.edits.kinds import ITERABLE, TEXT, fit
 from hierdebug_core._propose.edits.signs import (
     ANSWERS_ERROR,
     EXPECTED,
     HIDES_ERROR,
     IN_FAILURE,
+    MATCHES_INPUT,
     NAMED_IN_ERROR,
     NEVER,
     SUITS,
     Label,
 )
 from hierdebug_core._propose.edits.syntax import Binding, is_read, last_name
+from hierdebug_core._propose.edits.wanted_errors import spelling_of
+from hierdebug_core._propose.edits.words import most_alike
+from hierdebug_core._source.patch import Replacement
 
 families = Families()
+
+_ESCAPE = re.compile(r"&#?\w{2,6};|%[0-9A-F]{2}|\\\w{1,5}")
 
 
 @families.add(1, ast.Compare, ast.Call)
@@ -70,9 +78,10 @@ def work_on_a_copy(context: Context, node: ast.Name) -> Edits:
         case ast.Attribute(attr=name) if node.id == "self" and "copy" in context.members - {name}:
             is_used = isinstance(context.layout.statement_of(method), ast.Return | ast.Assign)
             if is_used and context.is_called(method):
-                yield context.rewrite(
-                    node, "self.copy()", Binding.ATOM, ("wrap", "@.copy()", SUITS)
-                )
+                label: Label = "wrap", "@.copy()", SUITS
+                if is_operator(context) and not context.suspect.function.name.startswith("__i"):
+                    label = "idiom", "own copy", EXPECTED
+                yield context.rewrite(node, "self.copy()", Binding.ATOM, label)
 
 
 @families.add(1, ast.List)
@@ -86,9 +95,8 @@ def list_its_items(context: Context, node: ast.List) -> Edits:
 @families.add(0, ast.Raise)
 def raise_what_is_expected(context: Context, node: ast.Raise) -> Edits:
     raised = node.exc.func if isinstance(node.exc, ast.Call) else node.exc
-    hints = context.hints
-    for name in re.findall(r"raises\(\s*(?:\w+\.)*(\w+)", hints.statements + hints.tests)[:3]:
-        if raised and context.raised_at(node) and context.is_global(name):
+    for wanted in context.hints.errors.classes if context.raised_at(node) else ():
+        if raised and (name := spelling_of(wanted, context.facts)):
             yield context.rewrite(
                 raised, name, Binding.ATOM, ("name", "sibling error", EXPECTED, ANSWERS_ERROR)
             )
@@ -136,8 +144,88 @@ def clean_text(context: Context, node: ast.expr) -> Edits:
     label = "expected-text", "clean", IN_FAILURE, fit(context.kinds.of(node), TEXT)
     value = context.operand(node, Binding.ATOM)
     for before, got, wanted, after in context.hints.corrections:
-        if len(got) == 1 and len(wanted) <= 2 and not any(map(str.isalnum, got + wanted)):
+        is_escape = _ESCAPE.fullmatch(wanted)
+        is_mark = len(wanted) <= 2 and not any(map(str.isalnum, wanted))
+        if len(got) == 1 and not got.isalnum() and (is_mark or is_escape):
             call = f"replace({context.quoted(got)}, {context.quoted(wanted)})"
             if not wanted and not (before and after):
                 call = f"{'rstrip' if before else 'lstrip'}({context.quoted(got)})"
             yield context.rewrite(node, f"{value}.{call}", Binding.ATOM, label)
+
+
+@families.add(0, ast.BinOp)
+def format_a_tuple_whole(context: Context, node: ast.BinOp) -> Edits:
+    """`"%s" % value` takes a tuple for several values."""
+    is_percent = isinstance(node.op, ast.Mod) and not isinstance(node.right, ast.Tuple | ast.Dict)
+    is_miscounted = re.search("string formatting|for format string", context.hints.messages)
+    if is_percent and is_miscounted and context.raised_at(node) == "TypeError":
+        label = "idiom", "tuple", ANSWERS_ERROR, NAMED_IN_ERROR
+        yield context.rewrite(node.right, f"({context.operand(node.right)},)", Binding.ATOM, label)
+
+
+@families.add(0, ast.keyword)
+def let_the_caller_override(context: Context, node: ast.keyword) -> Edits:
+    """For a keyword that a call gives both by name and through `**options`."""
+    call, statement = context.parent(node), context.layout.statement_of(node)
+    if f"multiple values for keyword argument '{node.arg}'" not in context.hints.messages:
+        return
+    match call, statement:
+        case ast.Call(keywords=[*_, ast.keyword(None, ast.Name(options))] as given), ast.stmt():
+            if node.arg and blocks.stands_alone(context, statement):
+                label = "idiom", "setdefault", ANSWERS_ERROR, NAMED_IN_ERROR
+                line = (
+                    f"{options}.setdefault({context.quoted(node.arg)}, {context.text(node.value)})"
+                )
+                added = blocks.insert(context, statement, [line], label, after=False)
+                dropped = context.drop_item(given, node, label)
+                said = f"{brief(line)} took the place of {brief(context.text(node))}"
+                yield context.inseparable(added.replacements + dropped.replacements, label, said)
+
+
+@families.add(1, ast.Call)
+def probe_for_another_attribute(context: Context, node: ast.Call) -> Edits:
+    """Changes the name in `hasattr(x, "name")` together with each `x.name`."""
+    match node:
+        case ast.Call(ast.Name("hasattr" | "getattr"), [owner, ast.Constant(str(old)) as name, *_]):
+            whole = f"{context.text(owner)}.{old}"
+        case _:
+            return
+    parts = (part for part in context.layout.parents if isinstance(part, ast.Attribute))
+    ends = [context.span(part)[1] for part in parts if context.text(part) == whole]
+    kinds = sorted(context.kinds.of(owner))
+    known = {each for kind in kinds for each in context.suspect.attributes.get(kind, ())}
+    known |= {
+        each for kind in (dict, list, set, str) if kind.__name__ in kinds for each in dir(kind)
+    }
+    for new in most_alike(old, known, 2) if ends and old not in known else ():
+        changes = [Replacement(end - len(old), end, new) for end in ends]
+        changes.append(Replacement(*context.span(name), context.quoted(new)))
+        said = f"`{old}` became `{new}` in {len(changes)} places"
+        yield Edit(tuple(sorted(changes)), ("idiom", "probe", MATCHES_INPUT), said)
+
+
+@families.add(0, ast.Raise)
+def chain_exception(context: Context, node: ast.Raise) -> Edits:
+    """For a test that looks at what an exception was raised from."""
+    is_asked = re.search("__(cause|context|suppress_context)__", context.hints.statements)
+    handlers = (up for up in context.layout.ancestors(node) if isinstance(up, ast.ExceptHandler))
+    if not (is_asked and node.exc and (handler := next(handlers, None)) and handler.type):
+        return
+    span = context.layout.outer_span(node.exc)[1], context.span(node)[1]
+    name, label = handler.name or "error", ("idiom", "cause", EXPECTED, NAMED_IN_ERROR)
+    yield put(span, " from None", label, "`from None` was added")
+    changes = [Replacement(*span, f" from {name}")]
+    if handler.name is None:
+        end = context.layout.outer_span(handler.type)[1]
+        changes.append(Replacement(end, end, f" as {name}"))
+    if handler.name or name not in context.scope.bound:
+        yield context.inseparable(changes, label, f"`from {name}` was added")
+
+
+@families.add(1, ast.Attribute)
+def add_pattern_flag(context: Context, node: ast.Attribute) -> Edits:
+    if context.text(node.value) == "re" and node.attr in re.RegexFlag.__members__:
+        for name in ("IGNORECASE", "MULTILINE", "DOTALL", "ASCII"):
+            if re.RegexFlag[name] != re.RegexFlag[node.attr]:
+                text = f"{context.text(node)} | re.{name}"
+                yield context.rewrite(node, text, Binding.BIT_OR, ("argument", "optional"))

@@ -8,7 +8,7 @@ from hierdebug_core._evidence.constants import Constant
 from hierdebug_core._propose.edits import blocks
 from hierdebug_core._propose.edits.context import Context, Edit, put
 from hierdebug_core._propose.edits.scope import scope_of
-from hierdebug_core._propose.edits.signs import IN_FAILURE, SHARED_DEFAULT, when
+from hierdebug_core._propose.edits.signs import IN_FAILURE, IN_INPUT, SHARED_DEFAULT, when
 from hierdebug_core._propose.edits.syntax import DEFINITIONS, Layout
 from hierdebug_core._source.functions import Function
 from hierdebug_core._source.syntax_trees import every_parameter
@@ -29,7 +29,7 @@ def value_of(constant: Constant, reader: Function) -> tuple[ast.expr, Layout] | 
 
 
 def relevance(context: Context, node: ast.AST) -> str:
-    """A sign for a literal, or a table's entry, that the failures mention."""
+    """A sign for a literal, or a table's entry, that the failures or their tests mention."""
     parent = context.parent(node)
     parts = [node]
     if isinstance(parent, ast.Dict) and node in parent.values:
@@ -38,7 +38,9 @@ def relevance(context: Context, node: ast.AST) -> str:
     shown = "\n".join([hints.statements, *(actual for _, actual in hints.pairs)])
     values = [str(part.value) for part in parts if isinstance(part, ast.Constant)]
     patterns = (rf"(?<!\w){re.escape(each)}(?!\w)" for each in values if each in shown)
-    return when(any(re.search(pattern, shown) for pattern in patterns), IN_FAILURE)
+    if any(re.search(pattern, shown) for pattern in patterns):
+        return IN_FAILURE
+    return when(any(len(each) > 1 and each in hints.tests for each in values), IN_INPUT)
 
 
 def fresh_defaults(context: Context, value: ast.expr) -> Iterator[Edit]:

@@ -139,6 +139,13 @@ def _updates(context: Context, node: ast.stmt) -> Iterator[tuple[str, Signs]]:
             private = f"_{name}" in context.facts.attribute_uses
             is_read = when(private or name in context.members, "the class reads it")
             yield f"self.{'_' * private}{name} = {name}", ("store", is_read)
+        elif (
+            "self" in scope.parameters
+            and name in context.members - context.facts.definitions.keys()
+        ):
+            is_checked = re.search(rf"\.{name}\b", context.hints.statements)
+            if is_checked and f"self.{name}" not in context.suspect.function.text:
+                yield f"self.{name} = {name}", ("store", "the class reads it", NAMED_IN_ERROR)
     for name, other in permutations(variables, 2):
         kind, signs = kinds.named(name), variables[other]
         if name in scope.loop_of:

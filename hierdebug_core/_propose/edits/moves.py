@@ -6,7 +6,7 @@ from hierdebug_core._propose.edits import blocks
 from hierdebug_core._propose.edits.context import Context, Edit, Edits, Families, put
 from hierdebug_core._propose.edits.scope import names_in
 from hierdebug_core._propose.edits.signs import Signs, doublings, when
-from hierdebug_core._propose.edits.syntax import DEFINITIONS, JUMPS, LOOPS
+from hierdebug_core._propose.edits.syntax import DEFINITIONS, JUMPS, LOOPS, Span
 from hierdebug_core._source.patch import Replacement
 
 families = Families()
@@ -115,3 +115,30 @@ def move(context: Context, node: ast.stmt) -> Edits:
     ):
         yield _move(context, node, parent, False, "before its block", when(index == 0, "the first"))
         yield _move(context, node, parent, True, "after its block")
+
+
+@families.add(1, ast.If)
+def reorder_branches(context: Context, node: ast.If) -> Edits:
+    """Lets a later branch of a chain go before the one that took the failing input."""
+
+    def span_of(branch: ast.If) -> Span:
+        start = context.span(branch)[0] + len("elif" if blocks.is_elif(context, branch) else "if")
+        return start, blocks.lines_of(context, branch.body[-1])[1]
+
+    chain = [node]
+    while len(chain) <= _FARTHEST_MOVE:
+        match chain[-1].orelse:
+            case [ast.If() as later] if blocks.is_elif(context, later):
+                chain.append(later)
+            case _:
+                break
+    spans, text = [*map(span_of, chain)], context.source.text
+    for distance, later in enumerate(chain[1:], 1):
+        order = [spans[distance], *spans[:distance]]
+        if text[order[0][1] - 1] in "\r\n":
+            changes = (
+                Replacement(*at, text[slice(*new)]) for at, new in zip(spans, order, strict=False)
+            )
+            said = f"{blocks.summary(context, later)} moved before {blocks.summary(context, node)}"
+            label = "branch", "reorder", *doublings("distance", distance)
+            yield context.inseparable([*changes], label, said)

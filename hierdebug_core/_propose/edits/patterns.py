@@ -8,8 +8,9 @@ from hierdebug_core._propose.edits.syntax import Span
 # Outside a raw string a backslash is written twice.
 _PART = re.compile(r"(?s)\\\\?.|(?P<set>\[\^?+\]?+(?:\\.|[^\]\\]){0,400}+\])|\(\?[:=!]?|.")
 _MEMBER = re.compile(r"(?s)(?:\\\\?(?:x..|u.{4}|.)|.)(?:-(?:\\\\?(?:x..|u.{4}|.)|.))?")
-_RAW_SIGNS = re.compile(r"(?m)\\[dwsb.]|^[^\[\n]*+\[.+\]|[.)][*+]")
+_RAW_SIGNS = re.compile(r"(?m)\\[dwsb.]|^[^\[\n]*+\[.+\]|[.)][*+]|\A\^.*\$\Z")
 _RANGE_IN_A_CLASS = re.compile(r"\[[^\[\]]{0,40}(?:a-[fz]|A-[FZ]|0-9)[^\[\]]{0,40}\]")
+_LIST_OF_CHOICES = re.compile(r"(?<!\\)\((?:\?:|\?P<\w+>)?([^()\[\]|?]++(?:\|[^()\[\]|]++)+)\)")
 _SHORTHANDS = (r"\d", r"\w", r"\s", r"\D", r"\W", r"\S")
 _EXCHANGES = {
     "+": ("*", "", "+?", "?"), "*": ("+", "", "*?", "?"), "?": ("", "*", "+"), ".": (r"\.",),
@@ -51,6 +52,16 @@ def letting_in(body: str, mark: str, *, is_raw: bool) -> Iterator[Slip]:
             # A hyphen stands for itself only at an end.
             at = found.end() - 1 - found[0].endswith("-]")
             yield at, at, member, "add a member"
+
+
+def letting_in_a_word(body: str, word: str, *, is_raw: bool) -> Iterator[Slip]:
+    """Gives one more choice to each group that only lists words, or only marks."""
+    if not is_raw and re.escape(word) != word:
+        return
+    for group in _LIST_OF_CHOICES.finditer(body[:_LONGEST]):
+        choices = group[1].split("|")
+        if word not in choices and all(each.isalpha() == word.isalpha() for each in choices):
+            yield group.end(1), group.end(1), f"|{re.escape(word)}", "add a choice"
 
 
 def _slips(body: str) -> Iterator[Slip]:

@@ -66,7 +66,7 @@ def _message(context: Context, path: Sequence[ast.AST]) -> str:
             is_message = isinstance(parent, ast.Assert) and node is parent.msg
         if is_message:
             hints = context.hints
-            shown = hints.expected + hints.messages * ("did not match" in hints.messages)
+            shown = hints.expected + hints.messages * hints.errors.is_misworded
             words = re.findall(r"[A-Za-z]{4,}", context.text(node)[:_LONGEST_MESSAGE])
             return "" if any(word in shown for word in words) else UNQUOTED
     return ""

@@ -22,6 +22,7 @@ from hierdebug_core._propose.edits import (
     guards,
     idioms,
     import_time,
+    inputs,
     insertions,
     moves,
     names,
@@ -47,7 +48,7 @@ _log = logging.getLogger(__name__)
 
 _MODULES = (
     operators, names, numbers, strings, containers, calls, wrapping, conditions, statements,
-    moves, insertions, guards, idioms,
+    moves, insertions, guards, idioms, inputs,
 )  # fmt: skip
 # An edit whose prior is below the floor of its family's effort waits for a higher effort.
 _FLOORS = (0.0015, 0.00015, 0.0)

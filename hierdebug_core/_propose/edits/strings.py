@@ -35,6 +35,10 @@ _REGEX_CALLS = frozenset(
     {"compile", "match", "search", "fullmatch", "findall", "finditer", "sub", "subn", "split"}
 )
 _TAKE_CHARACTERS = frozenset({"set", "frozenset", "list", "strip", "lstrip", "rstrip"})
+_FORMATS = {
+    "quotes": ((r"%(s)", "r"), (r"(?<!\{)\{[\w.]*()\}", "!r")),
+    "zero": ((r"%([ds])", "02d"), (r"(?<!\{)\{[\w.]*((?::d)?)\}", ":02d")),
+}
 _SHORT = 32
 _LONG = 10_000
 _MOST_SLIPS = 300
@@ -89,6 +93,9 @@ def _respellings(context: Context, node: ast.AST, value: str) -> Iterator[tuple[
         hinted = dict.fromkeys(context.hints.possible_keys, IN_INPUT) | context.hints.marks
         yield from (
             (value + c, origin) for c, origin in hinted.items() if len(c) == 1 and c not in value
+        )
+        yield from (
+            (value.replace(c, ""), at) for c, at in context.hints.marks.items() if c in value
         )
 
 
@@ -167,6 +174,7 @@ def change_part_of_string(context: Context, node: ast.Constant | ast.JoinedStr) 
         span, at = (piece.start, piece.end), piece.start + len(prefix) + len(quote)
         is_regex = _is_regex(context, node, prefix, body)
         changes = list((_widenings if is_regex else _corrections)(context, body, prefix, quote))
+        changes += () if is_regex else _formats(context, body)
         changes += islice(_slips(body, prefix, is_regex), _MOST_SLIPS)
         for start, end, text, label in changes:
             # The whole literal reads better in a description, but each edit holds a copy.
@@ -182,9 +190,15 @@ def change_part_of_string(context: Context, node: ast.Constant | ast.JoinedStr) 
 
 
 def _widenings(context: Context, body: str, prefix: str, quote: str) -> Iterator[_Change]:
-    """Has a pattern take the punctuation that only the failing input has."""
-    for mark, origin in context.hints.marks.items() if "f" not in prefix else ():
-        found = list(patterns.letting_in(body, mark, is_raw="r" in prefix))
+    """Has a pattern take the punctuation or the words that only the failing input has."""
+    hints, is_raw = context.hints, "r" in prefix
+    for part, origin in (hints.marks | hints.words_of_inputs).items() if "f" not in prefix else ():
+        found = (
+            list(patterns.letting_in_a_word(body, part, is_raw=is_raw))
+            if part not in "\\'\""
+            else []
+        )
+        found += patterns.letting_in(body, part, is_raw=is_raw) if part in hints.marks else ()
         for start, end, text, variety in found if origin == SETS_INPUT_APART else ():
             label = "from-input", variety, origin, *doublings("options", len(found))
             yield start, end, text, label
@@ -218,6 +232,19 @@ def _corrections(context: Context, body: str, prefix: str, quote: str) -> Iterat
                     wanted,
                     ("expected-text", "", sign, *doublings("options", len(places))),
                 )
+
+
+def _formats(context: Context, body: str) -> Iterator[_Change]:
+    """Has a field give the quotes or the leading zero that the expected text has."""
+    wanted = set[str]()
+    for _, got, new, _ in context.hints.corrections:
+        wanted |= {"quotes"} if not got and new in ("'", '"') else set()
+        wanted |= {"zero"} if got.isdigit() and new == f"0{got}" else set()
+    for name in sorted(wanted):
+        found = [(each, new) for old, new in _FORMATS[name] for each in re.finditer(old, body)]
+        for each, new in found:
+            label = "expected-text", "", CORRECTS_TEXT, *doublings("options", len(found))
+            yield *each.span(1), new, label
 
 
 @families.add(1, ast.Name, ast.Attribute, ast.Call, ast.Subscript, ast.BinOp)

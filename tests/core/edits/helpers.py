@@ -1,5 +1,6 @@
 """Builds suspect functions from source text."""
 
+import re
 import warnings
 from pathlib import Path
 
@@ -10,26 +11,44 @@ from hierdebug_core._propose.edits.search import propose_constant_edits, propose
 from hierdebug_core._source.functions import functions_in
 from hierdebug_core._source.text import SourceFile
 
+_CHANGE = re.compile(r"«(.*?)\|(.*?)»", re.DOTALL)
 
-def suspect_in(text, name="f", lines=None, types=None, **fields):
+
+def versions(marked):
+    """The bug and the fix. `«bug|fix»` marks the text that differs."""
+    return _CHANGE.sub(r"\1", marked), _CHANGE.sub(r"\2", marked)
+
+
+def function(body):
+    return "def f(a, b, items):\n" + "".join(f"    {line}\n" for line in body.split("\n"))
+
+
+def _kinds(types):
+    return {variable: frozenset(names.split()) for variable, names in (types or {}).items()}
+
+
+def suspect_in(text, name="f", lines=None, types=None, usual_types=None, **fields):
     """The function `name` as a suspect, all of whose lines ran unless `lines` says otherwise."""
     source = SourceFile(Path("example.py"), text)
-    function = next(found for found in functions_in(source) if found.name == name)
-    lines = lines or range(function.def_line, function.last_line + 1)
-    kinds = {variable: frozenset(names.split()) for variable, names in (types or {}).items()}
+    wanted = next(found for found in functions_in(source) if found.name == name)
+    lines = lines or range(wanted.def_line, wanted.last_line + 1)
     return SuspectFunction(
-        function=function, lines=dict.fromkeys(lines, 1.0), types=kinds, **fields
+        function=wanted,
+        lines=dict.fromkeys(lines, 1.0),
+        types=_kinds(types),
+        usual_types=_kinds(usual_types),
+        **fields,
     )
 
 
 def edits_of_constants(suspect, failures, **options):
     """To all that the suspect's lines read, likeliest first."""
-    function = suspect.function
-    constants = Constants((), [function.source], lambda _: None)
+    reader = suspect.function
+    constants = Constants((), [reader.source], lambda _: None)
     found = [
         proposal
-        for statement, lines in statements_at(function, suspect.lines).items()
-        for constant in constants.read_by(function, statement)
+        for statement, lines in statements_at(reader, suspect.lines).items()
+        for constant in constants.read_by(reader, statement)
         for proposal in propose_constant_edits(suspect, lines[0], constant, failures, **options)
     ]
     return sorted(found, key=lambda each: -each.prior)

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from hierdebug_core._propose.edits.search import (
     _net_change,
+    options_for,
     propose_edits,
 )
 from hierdebug_core._source.patch import Replacement, apply_replacements
@@ -62,7 +63,7 @@ def test_nothing_is_combined_after_a_stop():
 def test_a_longer_line_gets_no_more_edits(statement):
     def edits(size):
         suspect = suspect_in(f"def f(a):\n    {statement(size)}\n")
-        return len(propose_edits(suspect, [], effort=0))
+        return len(list(options_for(suspect, [], effort=0)))
 
     assert 0 < edits(3200) <= 1.1 * edits(1600)
 

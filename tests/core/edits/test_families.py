@@ -1,21 +1,16 @@
 """Each family mends its kind of bug. `«bug|fix»` marks the text that differs."""
 
-import re
-
 import pytest
 
 from hierdebug_core._results import Case, Step
-from tests.core.edits.helpers import edits_of_constants, failure, priors, suspect_in
-
-_CHANGE = re.compile(r"«(.*?)\|(.*?)»", re.DOTALL)
-
-
-def versions(marked):
-    return _CHANGE.sub(r"\1", marked), _CHANGE.sub(r"\2", marked)
-
-
-def function(body):
-    return "def f(a, b, items):\n" + "".join(f"    {line}\n" for line in body.split("\n"))
+from tests.core.edits.helpers import (
+    edits_of_constants,
+    failure,
+    function,
+    priors,
+    suspect_in,
+    versions,
+)
 
 
 def check(marked, effort, failures=(), **fields):
