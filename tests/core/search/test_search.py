@@ -8,6 +8,7 @@ from hierdebug_core import Cancelled
 from hierdebug_core._propose.edits.proposer import EditProposer
 from hierdebug_core._propose.proposal import Offer, Proposer, SlowProposer
 from hierdebug_core._search.repair import repair
+from hierdebug_core._search.tree import Response
 from hierdebug_core._verify.gate import Rejected, Verified
 from tests.core.search.support import Scripted, opened
 
@@ -31,6 +32,14 @@ TWO_BUGS = {
 
         def test_discount():
             assert total(3, 7) == 293
+    """,
+}
+UNSEEN_TEST = {
+    "maths.py": "def combine(a, b):\n    return a - b\n",
+    "test_maths.py": "from maths import *\ndef test_sum():\n    assert combine(2, 2) == 4\n",
+    "test_hidden.py": """
+        def test_it():
+            assert getattr(__import__("maths"), "com" + "bine".lower())(3, 0)
     """,
 }
 PRICE, DISCOUNT = {"* 10": "* 100"}, {"+ discount": "- discount"}
@@ -161,13 +170,7 @@ def test_a_model_that_needs_a_core_starts_when_the_search_has_nothing_left(bill)
 
 @pytest.mark.slow
 def test_it_goes_on_after_the_gate_turns_a_solution_down(make_project, monkeypatch):
-    hidden = "def test_it():\n    assert getattr(__import__('maths'), 'com' + 'bine'.lower())(3, 0)"
-    files = {
-        "maths.py": "def combine(a, b):\n    return a - b\n",
-        "test_maths.py": "from maths import *\ndef test_sum():\n    assert combine(2, 2) == 4\n",
-        "test_hidden.py": hidden,
-    }
-    with opened(make_project(files), "maths.py::combine") as project:
+    with opened(make_project(UNSEEN_TEST), "maths.py::combine") as project:
         verdicts, verify = [], project.gate.verify
         monkeypatch.setattr(
             project.gate, "verify", lambda *given: verdicts.append(verify(*given)) or verdicts[-1]
@@ -176,6 +179,28 @@ def test_it_goes_on_after_the_gate_turns_a_solution_down(make_project, monkeypat
         result = repair(project.search(edits), project.gate)
     assert [type(verdict) for verdict in verdicts] == [Rejected, Verified]
     assert (verdicts[0].broken_test, result.explanation) == ("test_hidden.py::test_it", ["a + b"])
+
+
+def test_an_edit_that_the_gate_turns_down_does_not_hide_a_clue(make_project):
+    with opened(make_project(UNSEEN_TEST), "maths.py::combine") as project:
+        edits = Scripted((0.9, {"a - b": "a * b"}), (1e-6, {"a - b": "4 if a == 2 else a"}))
+        search = project.search(edits)
+        result = repair(search, project.gate)
+    assert [each.dead for each in search.chooser.reviewed] == [True, False]
+    assert (result.verdict, result.explanation) == (None, ["4 if a == 2 else a"])
+
+
+def test_a_line_counts_for_more_if_its_edit_breaks_no_test(make_project):
+    files = {
+        "maths.py": "def scale(a):\n    b = a * 2\n    return min(b, 10)\n",
+        "test_maths.py": "from maths import scale\n"
+        "def test_small(): assert scale(1) == 2\ndef test_large(): assert scale(6) == 6\n",
+    }
+    with opened(make_project(files)) as project:
+        search = project.search(Scripted((0.5, {"a * 2": "a * 1"}), (0.5, {"10": "6"})))
+        best_of(search)
+    responses = {place.line: each for place, each in search.tree.responses.items()}
+    assert responses[3] == Response.PASSES != responses.get(2)
 
 
 def test_what_the_search_learns_leaves_the_first_evidence_as_it_was(bill):
