@@ -181,7 +181,7 @@ class Search:
         elapsed = self._clock.now() - self._started
         # Where it took several edits, a single one that does as much may still be waiting.
         is_plain = len(best.edits) == 1 and not best.failing
-        doubtful = not is_plain or self.chooser.chance(best) < _SETTLED_CHANCE
+        doubtful = not is_plain or not self.chooser.is_sure(best, _SETTLED_CHANCE)
         return min(max(2, elapsed), 8) if doubtful else min(max(0.25, elapsed / 2), 2)
 
     def _advance(self, best: Branch | None, *, alone: bool = False) -> bool:
@@ -193,7 +193,7 @@ class Search:
             self.forced_evidence()
         if best is None and not alone and self._consult_slow_proposer():
             return True
-        contested = best and len(best.edits) == 1 and self.chooser.chance(best) < HIGH_CHANCE
+        contested = best and len(best.edits) == 1 and not self.chooser.is_sure(best, HIGH_CHANCE)
         margin = _RIVAL_MARGIN if contested else 1.0
         open_branches = [
             (odds, branch)

@@ -10,8 +10,11 @@ from hierdebug_core._results import Confidence
 LEAST_CHANCE, HIGH_CHANCE = 0.5, 0.9
 CHIEF_RIVALS = 2
 """An edit is weighed against this many others, both in a run and when the weights are fitted."""
-UNKNOWN_RIVALRY = 0.5
-"""How much another edit counts where it is not known whether the two behave alike."""
+UNKNOWN_RIVALRY = 0.25
+"""How much another edit counts where it is not known whether the two behave alike.
+
+In training, such a rival of a right edit was itself right more often than not.
+"""
 # In the logarithm of the odds. A sign that weighs less is not worth a sentence.
 _NOTABLE = 0.25
 # The median on real bugs. It stands in where nobody has looked for other edits.
