@@ -105,14 +105,10 @@ class Chooser:
     def chance(self, branch: Branch) -> float:
         return chance_of(self.odds(branch), self._rivalry(branch))
 
-    def is_sure(self, branch: Branch, least_chance: float) -> bool:
-        """Whether there is no need to look for rivals.
-
-        A guess that could not be tried on other inputs seems likely only until some turn up.
-        """
+    def is_blind_guess(self, branch: Branch) -> bool:
+        """Whether it could not be tried on other inputs, so that only rivals can cast doubt."""
         is_unwatched = any(each.name == "unwatched" for each in self.reviewed[branch].review.signs)
-        is_deduced = all(edit.draft.is_deduced for edit in branch.edits)
-        return self.chance(branch) >= least_chance and (is_deduced or not is_unwatched)
+        return is_unwatched and not all(edit.draft.is_deduced for edit in branch.edits)
 
     def close_contenders(self) -> list[Branch]:
         """The likeliest patch and its chief rivals, if only they keep it from being accepted."""

@@ -181,7 +181,8 @@ class Search:
         elapsed = self._clock.now() - self._started
         # Where it took several edits, a single one that does as much may still be waiting.
         is_plain = len(best.edits) == 1 and not best.failing
-        doubtful = not is_plain or not self.chooser.is_sure(best, _SETTLED_CHANCE)
+        doubtful = not is_plain or self.chooser.chance(best) < _SETTLED_CHANCE
+        doubtful |= self.chooser.is_blind_guess(best)
         return min(max(2, elapsed), 8) if doubtful else min(max(0.25, elapsed / 2), 2)
 
     def _advance(self, best: Branch | None, *, alone: bool = False) -> bool:
@@ -193,8 +194,7 @@ class Search:
             self.forced_evidence()
         if best is None and not alone and self._consult_slow_proposer():
             return True
-        contested = best and len(best.edits) == 1 and not self.chooser.is_sure(best, HIGH_CHANCE)
-        margin = _RIVAL_MARGIN if contested else 1.0
+        margin = _RIVAL_MARGIN if best and self._needs_rivals(best) else 1.0
         open_branches = [
             (odds, branch)
             for branch, odds in prospects(self._root, narrow=self._slow_branch is not None)
@@ -217,6 +217,10 @@ class Search:
             self._clock.sleep(0.02)
             return self._slow_branch is None or not self._slow.exhausted
         return False
+
+    def _needs_rivals(self, best: Branch) -> bool:
+        is_unsure = len(best.edits) == 1 and self.chooser.chance(best) < HIGH_CHANCE
+        return is_unsure or self.chooser.is_blind_guess(best)
 
     def _is_hopeless(self, open_branches: Sequence[tuple[float, Branch]]) -> bool:
         return (

@@ -88,6 +88,9 @@ START = {
 }
 # From 2 to 8 the loss on packages left out is the same, and a larger one steadies the rare signs.
 _PENALTY = 8.0
+# The judge accepts some odd edits that nobody would merge, which draws `usual_edit` down until
+# `weight + 1 > limit` rivals `weight >= limit`.
+_OWN_BOUNDS = {"any_patch": (None, None), "usual_edit": (0.35, None)}
 _BUGS_A_SLIP = 3
 _SUITE_SECONDS = 30
 # Half the default: an edit that takes longer to find is seldom among the likeliest.
@@ -151,7 +154,7 @@ def fit_to(lessons: Sequence[Lesson]) -> dict[str, float]:
     ]
     # A doubt must not turn into a merit by chance, since its sentence is shown as a doubt.
     bounds = {name: (0, None) if start > 0 else (None, 0) for name, start in START.items()}
-    return fit(choices, penalty=_PENALTY, centre=START, bounds=bounds | {"any_patch": (None, None)})
+    return fit(choices, penalty=_PENALTY, centre=START, bounds=bounds | _OWN_BOUNDS)
 
 
 def calibration(lessons: Sequence[Lesson]) -> str:

@@ -40,7 +40,9 @@ def relevance(context: Context, node: ast.AST) -> str:
     patterns = (rf"(?<!\w){re.escape(each)}(?!\w)" for each in values if each in shown)
     if any(re.search(pattern, shown) for pattern in patterns):
         return IN_FAILURE
-    return when(any(len(each) > 1 and each in hints.tests for each in values), IN_INPUT)
+    # A test of a limit holds the limit's number because that is right, so only text counts.
+    texts = (each for each in values if len(each) > 1 and not each.replace(".", "").isdigit())
+    return when(any(each in hints.tests for each in texts), IN_INPUT)
 
 
 def fresh_defaults(context: Context, value: ast.expr) -> Iterator[Edit]:

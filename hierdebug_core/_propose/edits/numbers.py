@@ -18,6 +18,7 @@ from hierdebug_core._propose.edits.signs import (
     EXPECTED,
     IN_DOCSTRING,
     NEVER,
+    UNROUNDS,
     Signs,
     when,
 )
@@ -69,6 +70,10 @@ def _other_numbers(context: Context, node: ast.expr, value: float) -> dict[float
     return options
 
 
+def _is_round(value: float) -> bool:
+    return value != 0 and value % 10 == 0
+
+
 def _spelled(value: int | float, like: str) -> str:
     if value != int(value):
         return f"{value:.12g}"
@@ -99,6 +104,7 @@ def change_number(context: Context, node: ast.Constant | ast.UnaryOp) -> Edits:
             *reasons,
             when(new in beside, "repeats a neighbour"),
             when(new < 0 <= value, "turns negative"),
+            when(_is_round(value) and not _is_round(new) and abs(new - value) <= 2, UNROUNDS),
             when(bound and new == 0, NEVER),
         )
     documented = context.hints.numbers.get(value) == IN_DOCSTRING and abs(value) > 2

@@ -43,6 +43,8 @@ IN_EVERY_PLACE = "combined: repeated in every place"
 IN_SOME_PLACES = "combined: repeated in some places"
 PAIRED = "combined: two edits"
 PAIRED_IN_A_LINE = "combined: two edits to one line"
+# `LIMIT = 99` passes the same tests as `>= LIMIT`, but the round number is the one that was meant.
+UNROUNDS = "moves a round number by one or two"
 # The text shows these now and then, and a run nearly always.
 SUITS = "type suits"
 ODD_TYPE = "type is a class that may not suit"

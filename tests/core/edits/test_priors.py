@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.core.edits.helpers import failure, priors, suspect_in
+from tests.core.edits.helpers import failure, function, priors, suspect_in
 
 
 def check_order(text, old, better, worse, failures=(), **fields):
@@ -97,3 +97,10 @@ def test_a_value_that_is_overwritten_unread_is_the_likelier_name():
 def test_an_unused_parameter_may_be_what_should_be_called():
     text = "def f(done, count, work):\n    work(count)\n    count()\n"
     check_order(text, "count()", "done()", "work()")
+
+
+def test_a_round_number_is_seldom_off_by_one():
+    def prior(old, new):
+        return priors(suspect_in(function(f"return a > {old}")))[function(f"return a > {new}")]
+
+    assert prior(501, 500) > 5 * prior(500, 499)

@@ -143,5 +143,6 @@ class Lab:
         pytest.param(True, id="landlock", marks=needs_landlock),
     ],
 )
-def lab_fixture(request, tmp_path):
-    return Lab(tmp_path, landlock=request.param)
+def lab_fixture(request, tmp_path_factory):
+    # `tmp_path` is named after the test, which can make a socket's path too long.
+    return Lab(tmp_path_factory.mktemp("lab"), landlock=request.param)

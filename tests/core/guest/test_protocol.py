@@ -222,22 +222,26 @@ def test_edits_are_screened_and_compared(project):
         project.shop, "price", 3, case.frozen, case.frozen_expected, None, case.route, case.actual
     )
     right, invalid = project.edit("return kind * 2"), project.edit("return +")
-    raising = requests.ConstantEdit(project.shop, [requests.NewValue("RATE", "{}['a']")])
-    absent = requests.ConstantEdit(project.shop, [requests.NewValue("NEW", "1")])
-    job = requests.ScreenEdits([call], [right, invalid, raising, absent])
-    usable, replayed, *refusals, steady = run(worker, job).answers
+    job = requests.ScreenEdits([call], [right, invalid])
+    usable, replayed, refusal, steady = run(worker, job).answers
     assert (usable.usable, replayed.calls[0][0], steady.steady) == ([True], "expected", True)
-    assert refusals == [
-        replies.EditRefused("invalid", "invalid syntax (line 4)"),
-        replies.EditRefused("invalid", "KeyError: 'a'"),
-        replies.EditRefused("needs_import"),
-    ]
+    assert refusal == replies.EditRefused("invalid", "invalid syntax (line 4)")
     job = requests.CompareEdits([call], [[right], [project.edit("return 6")], [invalid]], 4)
     varied, one, other, refused = run(worker, job).answers
     assert varied.calls[0] == [0, False, "3"]
     assert one.outcomes[0] == other.outcomes[0]
     assert one.outcomes != other.outcomes
-    assert refused == refusals[0]
+    assert refused == refusal
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "refusal"),
+    [("RATE", "{}['a']", ("invalid", "KeyError: 'a'")), ("NEW", "1", ("needs_import",))],
+)
+def test_a_constant_that_can_not_be_set_is_refused(project, name, value, refusal):
+    edit = requests.ConstantEdit(project.shop, [requests.NewValue(name, value)])
+    result = run(project.worker(), RunTests([order("test_price")], edit))
+    assert result.refusal == replies.EditRefused(*refusal)
 
 
 def test_values_are_forced(project):

@@ -203,8 +203,8 @@ def test_a_line_counts_for_more_if_its_edit_breaks_no_test(make_project):
     assert responses[3] == Response.PASSES != responses.get(2)
 
 
-@pytest.mark.parametrize(("argument", "is_sure"), [("None", True), ("threading.Lock()", False)])
-def test_a_guess_is_never_sure_if_its_calls_can_not_be_varied(make_project, argument, is_sure):
+@pytest.mark.parametrize(("argument", "is_blind"), [("None", False), ("threading.Lock()", True)])
+def test_a_guess_is_blind_if_its_calls_can_not_be_varied(make_project, argument, is_blind):
     checks = "".join(f"def test_{n}(): assert add({n}, 2, held) == {n + 2}\n" for n in (1, 5, 9))
     files = {
         "maths.py": "def add(a, b, held):\n    return a - b\n",
@@ -214,7 +214,7 @@ def test_a_guess_is_never_sure_if_its_calls_can_not_be_varied(make_project, argu
         search = project.search(Scripted((0.9, {"a - b": "a + b"})))
         best = next(search.solutions())
     assert search.chooser.chance(best) > 0.9
-    assert search.chooser.is_sure(best, 0.9) == is_sure
+    assert search.chooser.is_blind_guess(best) == is_blind
 
 
 def test_what_the_search_learns_leaves_the_first_evidence_as_it_was(bill):
