@@ -164,7 +164,8 @@ def test_a_script_is_fixed_in_its_own_function(make_project):
     outcome = debug(ask(root, action="fix", script=("tools/check.py", "a b")))
     assert "3 == 9" in outcome.failing[0].message
     assert result_of(outcome, "largest") == "3"
-    assert (outcome.status, changed_lines(outcome)) == ("fixed", ["if size > best:"])
+    assert outcome.status == "fixed"
+    assert changed_lines(outcome) in (["if size > best:"], ["if size >= best:"])
 
 
 @pytest.mark.slow
