@@ -56,9 +56,8 @@ class Screen:
             self._evidence, self._cases = evidence, {}
         groups: dict[Key, list[tuple[Candidate, FunctionEdit]]] = {}
         for each in candidates:
-            if (function := each.draft.function) and isinstance(
-                edit := each.live_edit, FunctionEdit
-            ):
+            function, edit = each.draft.function, each.live_edit
+            if function and isinstance(edit, FunctionEdit):
                 groups.setdefault(function.outermost.key, []).append((each, edit))
         for key in groups.keys() - self._cases.keys():
             self._cases[key] = _cases_for(evidence, key)

@@ -19,6 +19,8 @@ _EXCHANGES = {
 }  # fmt: skip
 _NEW_MEMBERS = {"_": "_", "-": "-", ".": ".", "0-9": "0", "a-z": "a", "A-Z": "A", r"\s": " "}
 """Each with a character that it lets in."""
+_UNWRITABLE = ("\\", "'", '"')
+"""Marks that could end the literal."""
 _LONGEST = 2000
 
 Slip = tuple[int, int, str, str]
@@ -45,7 +47,7 @@ def letting_in(body: str, mark: str, *, is_raw: bool) -> Iterator[Slip]:
     """Has a class, or a shorthand for one, take a punctuation mark too."""
     backslash = "\\" if is_raw else "\\\\"
     member = backslash + mark if mark in "[]^" else mark
-    for found in _PART.finditer(body[:_LONGEST]) if mark not in "\\'\"" else ():
+    for found in _PART.finditer(body[:_LONGEST]) if mark not in _UNWRITABLE else ():
         if _plain(found[0]) in (r"\w", r"\d", r"\s"):
             yield *found.span(), f"[{found[0]}{member}]", "add a member"
         elif found["set"] and mark not in re.sub(r"\w-\w", "", found[0][1:-1]):
@@ -56,7 +58,7 @@ def letting_in(body: str, mark: str, *, is_raw: bool) -> Iterator[Slip]:
 
 def letting_in_a_word(body: str, word: str, *, is_raw: bool) -> Iterator[Slip]:
     """Gives one more choice to each group that only lists words, or only marks."""
-    if not is_raw and re.escape(word) != word:
+    if word in _UNWRITABLE or (not is_raw and re.escape(word) != word):
         return
     for group in _LIST_OF_CHOICES.finditer(body[:_LONGEST]):
         choices = group[1].split("|")

@@ -19,6 +19,7 @@ from hierdebug_core._propose.edits import (
     combinations,
     conditions,
     containers,
+    exceptions,
     guards,
     idioms,
     import_time,
@@ -48,7 +49,7 @@ _log = logging.getLogger(__name__)
 
 _MODULES = (
     operators, names, numbers, strings, containers, calls, wrapping, conditions, statements,
-    moves, insertions, guards, idioms, inputs,
+    moves, insertions, guards, idioms, exceptions, inputs,
 )  # fmt: skip
 # An edit whose prior is below the floor of its family's effort waits for a higher effort.
 _FLOORS = (0.0015, 0.00015, 0.0)

@@ -193,11 +193,7 @@ def _widenings(context: Context, body: str, prefix: str, quote: str) -> Iterator
     """Has a pattern take the punctuation or the words that only the failing input has."""
     hints, is_raw = context.hints, "r" in prefix
     for part, origin in (hints.marks | hints.words_of_inputs).items() if "f" not in prefix else ():
-        found = (
-            list(patterns.letting_in_a_word(body, part, is_raw=is_raw))
-            if part not in "\\'\""
-            else []
-        )
+        found = list(patterns.letting_in_a_word(body, part, is_raw=is_raw))
         found += patterns.letting_in(body, part, is_raw=is_raw) if part in hints.marks else ()
         for start, end, text, variety in found if origin == SETS_INPUT_APART else ():
             label = "from-input", variety, origin, *doublings("options", len(found))
@@ -238,8 +234,10 @@ def _formats(context: Context, body: str) -> Iterator[_Change]:
     """Has a field give the quotes or the leading zero that the expected text has."""
     wanted = set[str]()
     for _, got, new, _ in context.hints.corrections:
-        wanted |= {"quotes"} if not got and new in ("'", '"') else set()
-        wanted |= {"zero"} if got.isdigit() and new == f"0{got}" else set()
+        if not got and new in ("'", '"'):
+            wanted.add("quotes")
+        elif got.isdigit() and new == f"0{got}":
+            wanted.add("zero")
     for name in sorted(wanted):
         found = [(each, new) for old, new in _FORMATS[name] for each in re.finditer(old, body)]
         for each, new in found:

@@ -228,3 +228,12 @@ def test_what_a_test_wants_raised_is_read_from_pytest_and_unittest_alike(
 ):
     wanted = WantedErrors([failure(message, source=source, statement=statement)])
     assert (wanted.classes, wanted.wording) == (classes, wording)
+
+
+def test_an_operator_is_likelier_than_another_method_to_work_on_a_copy():
+    def prior(name):
+        marked = method(name, "return self«|.copy()».add(other)") + "    def copy(self): ...\n"
+        bug, fix = versions(marked)
+        return priors(suspect_in(bug, name))[fix]
+
+    assert prior("__add__") > 10 * max(prior("__iadd__"), prior("f"))
