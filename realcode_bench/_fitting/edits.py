@@ -50,7 +50,8 @@ STATED = {
     signs.ODD_TYPE: -2.0,
     signs.SAME_TYPE: 0.7,
     signs.OTHER_TYPE: -2.5,
-    # Few faults are at a round number, so this one too needs a start.
+    # Few faults are at a round number or in an operator, so these too need a start.
+    signs.AS_OPERATORS_DO: 2.0,
     signs.UNROUNDS: -3.0,
 }
 # A planted variable is of any type, but a person's slip is usually of the right one.

@@ -7,7 +7,7 @@ from hierdebug_core._propose.edits.context import Context, Edit, Edits, Families
 from hierdebug_core._propose.edits.exits import is_operator
 from hierdebug_core._propose.edits.kinds import ITERABLE, TEXT, fit
 from hierdebug_core._propose.edits.signs import (
-    EXPECTED,
+    AS_OPERATORS_DO,
     IN_FAILURE,
     MATCHES_INPUT,
     NEVER,
@@ -75,7 +75,7 @@ def work_on_a_copy(context: Context, node: ast.Name) -> Edits:
             if is_used and context.is_called(method):
                 label: Label = "wrap", "@.copy()", SUITS
                 if is_operator(context) and not context.suspect.function.name.startswith("__i"):
-                    label = "idiom", "own copy", EXPECTED
+                    label = "idiom", "own copy", AS_OPERATORS_DO
                 yield context.rewrite(node, "self.copy()", Binding.ATOM, label)
 
 

@@ -11,6 +11,7 @@ from hierdebug_core._propose.edits.kinds import COLLECTION, INTEGER, ITERABLE, N
 from hierdebug_core._propose.edits.scope import BUILTINS, names_in
 from hierdebug_core._propose.edits.signs import (
     ANSWERS_ERROR,
+    AS_OPERATORS_DO,
     EXPECTED,
     MATCHES_INPUT,
     NEARLY_EQUAL,
@@ -134,7 +135,9 @@ def decline_other_operand(context: Context, node: ast.stmt) -> Edits:
     raised = context.raised_at(node) in ("AttributeError", "TypeError")
     match node:
         case ast.Return(ast.Constant(False | None)) | ast.Raise():
-            yield put(context.span(node), "return NotImplemented", ("idiom", "decline", EXPECTED))
+            yield put(
+                context.span(node), "return NotImplemented", ("idiom", "decline", AS_OPERATORS_DO)
+            )
         case _ if raised and function.class_name and context.parent(node) is context.layout.root:
             first = next(
                 each

@@ -45,6 +45,7 @@ PAIRED = "combined: two edits"
 PAIRED_IN_A_LINE = "combined: two edits to one line"
 # `LIMIT = 99` passes the same tests as `>= LIMIT`, but the round number is the one that was meant.
 UNROUNDS = "moves a round number by one or two"
+AS_OPERATORS_DO = "does what an operator's method should"
 # The text shows these now and then, and a run nearly always.
 SUITS = "type suits"
 ODD_TYPE = "type is a class that may not suit"
