@@ -204,6 +204,25 @@ def respell_compared_text(context: Context, node: ast.expr) -> Edits:
         if any(matches(respell(text), each) for text in missed for each in literals):
             text = template.replace('"', context.facts.quote)
             text = text.replace("@", context.operand(value, Binding.ATOM))
-            yield context.rewrite(
-                value, text, Binding.ATOM, ("from-input", "respell", NEARLY_EQUAL)
-            )
+            label = "from-input", "respell", NEARLY_EQUAL
+            if first := _first_of_comparisons(context, value):
+                line = f"{context.text(value)} = {text}"
+                yield blocks.insert(context, first, [line], label, after=False)
+            yield context.rewrite(value, text, Binding.ATOM, label)
+
+
+def _first_of_comparisons(context: Context, value: ast.expr) -> ast.stmt | None:
+    """For a variable that is compared several times, the statement before which to respell it."""
+    if not isinstance(value, ast.Name) or value.id not in context.scope.bound:
+        return None
+    comparisons = [
+        each
+        for each in context.layout.parents
+        if isinstance(each, ast.Compare) and context.text(each.left) == value.id
+    ]
+    if len(comparisons) < 2:
+        return None
+    first = context.layout.statement_of(min(comparisons, key=context.span))
+    if value.id not in context.scope.visible(first):
+        return None
+    return first if isinstance(first, ast.stmt) and blocks.stands_alone(context, first) else None

@@ -84,6 +84,7 @@ def test_a_value_that_no_branch_takes_is_refused(body):
         ('return a«|.upper()» not in ("GET", "PUT")', "put"),
         ('return a«|.strip()».startswith("#")', "  # note"),
         ('return a«|.lstrip("+-")».startswith("0b")', "-0b11"),
+        ('«|a = a.lower()\n»return a == "yes" or a == "on"', "Yes"),
         ("return TABLE[a«|.lower()»]", "RED"),
     ],
 )
