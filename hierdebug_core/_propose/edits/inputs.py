@@ -7,7 +7,16 @@ from hierdebug_core._propose.edits import blocks
 from hierdebug_core._propose.edits.context import Context, Edits, Families, put
 from hierdebug_core._propose.edits.exits import guard, is_operator, wanted_raises, with_message
 from hierdebug_core._propose.edits.hints import strings_in
-from hierdebug_core._propose.edits.kinds import COLLECTION, INTEGER, ITERABLE, NUMBER, TEXT, Kind
+from hierdebug_core._propose.edits.kinds import (
+    COLLECTION,
+    INTEGER,
+    ITERABLE,
+    NONE,
+    NUMBER,
+    TEXT,
+    UNKNOWN,
+    Kind,
+)
 from hierdebug_core._propose.edits.scope import BUILTINS, names_in
 from hierdebug_core._propose.edits.signs import (
     ANSWERS_ERROR,
@@ -22,7 +31,6 @@ from hierdebug_core._propose.edits.syntax import JUMPS, Binding, last_name
 
 families = Families()
 
-_NONE = frozenset({"NoneType"})
 _STR, _BYTES = frozenset({"str"}), frozenset({"bytes"})
 _LISTS = frozenset({"list", "tuple", "set", "frozenset"})
 # From which types, to which, and how.
@@ -55,11 +63,12 @@ def _new_types(context: Context, node: ast.stmt) -> Iterator[tuple[str, str, Kin
     some type. Each comes with that type and with the usual ones."""
     block, suspect = blocks.block_of(context, node), context.suspect
     for name in context.variables(node, 12).keys() & names_in(node, ast.Load):
-        usual = suspect.usual_types.get(name, _NONE)
+        usual = suspect.usual_types.get(name, UNKNOWN) - NONE
+        if not usual or not (new := suspect.types.get(name, UNKNOWN) - usual - NONE):
+            continue
         earlier = [each for each in block[: block.index(node)] if name in names_in(each)]
-        if usual - _NONE and (not earlier or name in names_in(earlier[-1], ast.Store)):
-            for new in sorted(suspect.types.get(name, usual) - usual - _NONE):
-                yield name, new, usual - _NONE
+        if not earlier or name in names_in(earlier[-1], ast.Store):
+            yield from ((name, each, usual) for each in sorted(new))
 
 
 def _conversions(context: Context, new: str, usual: Kind) -> Iterator[str]:
@@ -114,11 +123,12 @@ def refuse_bad_input(context: Context, node: ast.stmt) -> Edits:
     """For a test that waits for an exception."""
     if not context.hints.errors.classes or not blocks.stands_alone(context, node):
         return
+    of_types = dict.fromkeys(_bad_types(context, node), NEW_TYPE)
     for action in wanted_raises(context):
         # Python raises the error itself once both operands have declined.
         if action == "raise TypeError" and is_operator(context):
             action = "return NotImplemented"
-        tests = dict.fromkeys(_bad_types(context, node), NEW_TYPE)
+        tests = dict(of_types)
         if action == "raise IndexError":
             tests |= dict.fromkeys(_bad_indices(context, node), MATCHES_INPUT)
         for test, sign in tests.items():

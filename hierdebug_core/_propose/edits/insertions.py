@@ -141,7 +141,8 @@ def _updates(context: Context, node: ast.stmt) -> Iterator[tuple[str, Signs]]:
             yield f"self.{'_' * private}{name} = {name}", ("store", is_read)
         elif (
             "self" in scope.parameters
-            and name in context.members - context.facts.definitions.keys()
+            and name in context.members
+            and name not in context.facts.definitions
         ):
             is_checked = re.search(rf"\.{name}\b", context.hints.statements)
             if is_checked and f"self.{name}" not in context.suspect.function.text:

@@ -21,7 +21,7 @@ SET = frozenset({"set", "frozenset"})
 COLLECTION = SEQUENCE | MAPPING | SET
 ITERABLE = COLLECTION | {"generator"}
 BOOLEAN = frozenset({"bool"})
-_NONE = frozenset({"NoneType"})
+NONE = frozenset({"NoneType"})
 _BUILTIN = NUMBER | ITERABLE | BOOLEAN
 
 _RESULTS = {
@@ -58,14 +58,14 @@ def fit(kind: Kind, wanted: Kind) -> str:
     """The sign for an edit that needs one of the `wanted` types."""
     if not kind.isdisjoint(wanted):
         return SUITS
-    if not kind - _NONE:
+    if not kind - NONE:
         return "type unknown"
-    return NEVER if kind - _NONE <= _BUILTIN else ODD_TYPE
+    return NEVER if kind - NONE <= _BUILTIN else ODD_TYPE
 
 
 def agreement(one: Kind, other: Kind) -> str:
     """The sign for putting a value of one kind where the other was."""
-    if not one - _NONE or not other - _NONE:
+    if not one - NONE or not other - NONE:
         return ""
     if not one.isdisjoint(other):
         return SAME_TYPE
@@ -88,7 +88,7 @@ class Kinds:
 
     def _learn(self, node: ast.AST) -> None:
         match node:
-            case ast.Assign(targets=[ast.Name(id=name)]) if kind := self.of(node.value) - _NONE:
+            case ast.Assign(targets=[ast.Name(id=name)]) if kind := self.of(node.value) - NONE:
                 self._known.setdefault(name, kind)
             case (
                 ast.For(target=ast.Name(id=name)) | ast.comprehension(target=ast.Name(id=name))

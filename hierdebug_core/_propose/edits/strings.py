@@ -193,9 +193,11 @@ def _widenings(context: Context, body: str, prefix: str, quote: str) -> Iterator
     """Has a pattern take the punctuation or the words that only the failing input has."""
     hints, is_raw = context.hints, "r" in prefix
     for part, origin in (hints.marks | hints.words_of_inputs).items() if "f" not in prefix else ():
+        if origin != SETS_INPUT_APART:
+            continue
         found = list(patterns.letting_in_a_word(body, part, is_raw=is_raw))
         found += patterns.letting_in(body, part, is_raw=is_raw) if part in hints.marks else ()
-        for start, end, text, variety in found if origin == SETS_INPUT_APART else ():
+        for start, end, text, variety in found:
             label = "from-input", variety, origin, *doublings("options", len(found))
             yield start, end, text, label
 
