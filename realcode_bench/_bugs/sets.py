@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 from hierdebug_core import Cancellation, HierdebugError, Outcome, Request, Settings
 from hierdebug_core._surface.source import Patch
+from realcode_bench._bugs.everyday import EverydayBug
 from realcode_bench._bugs.programs import parse_program
 from realcode_bench._bugs.realbugs import RealBug
 from realcode_bench._corpus.bug import Bug
@@ -137,6 +138,13 @@ SETS = {
         protocol="strict",
         own_environments=True,
         knows_faults=True,
+    ),
+    "everyday": DataSet(
+        Path(__file__).parents[1] / "everyday-training.jsonl",
+        parse=EverydayBug.model_validate,
+        protocol="strict",
+        knows_faults=True,
+        held_out=Path(__file__).parents[1] / "everyday-test.jsonl",
     ),
     "corpus": DataSet(
         path_of(BUNDLED, "training", "bugs"),

@@ -13,6 +13,7 @@ from hierdebug_core._surface.startup import Part, find_python
 from realcode_bench._bugs.benchmark import BugBenchmark
 from realcode_bench._bugs.comparison import comparison_page
 from realcode_bench._bugs.formats import BugOptions, Method
+from realcode_bench._bugs.programs import parse_program
 from realcode_bench._bugs.sets import SETS
 from realcode_bench._cli import flags
 from realcode_bench._cli.flags import open_pool, resolve_model, words
@@ -36,7 +37,7 @@ def bench(
         Path | None, Option(help="A JSON Lines file to use instead of the public one.")
     ] = None,
     split: Annotated[
-        Split | None, Option(help="The part of corpus to run. By default, training.")
+        Split | None, Option(help="The part of corpus or everyday to run. By default, training.")
     ] = None,
     out: flags.OutFlag = None,
     model: flags.ModelFlag = None,
@@ -54,7 +55,9 @@ def bench(
     ] = None,
     protocol: Annotated[
         ProtocolName | None,
-        Option(help="Which tests the debugger sees. By default suite, but strict for packages."),
+        Option(
+            help="Which tests the debugger sees. By default suite, but strict for the bundled sets."
+        ),
     ] = None,
     budget: flags.BudgetFlag = None,
     python: flags.PythonFlag = None,
@@ -82,7 +85,7 @@ def bench(
     ids = words(only, "--only")
     python, model = find_python(python or sys.executable), resolve_model(model)
     if split and (data or not data_set.held_out):
-        raise bad_usage("--split is for the bundled corpus. Leave it out.")
+        raise bad_usage("--split is for the bundled corpus and everyday. Leave it out.")
     if data_set.held_out and not data:
         split = split or "training"
     tasks, sha256 = data_set.load(data_set.held_out if split == "test" else data)
@@ -138,10 +141,10 @@ def _check(options: BugOptions) -> None:
     data_set, problem = SETS[options.bench], ""
     if options.is_baseline and options.without:
         problem = "--without is for the methods hierarchical and paper. Leave it out."
-    elif options.is_baseline and data_set.own_environments:
+    elif options.is_baseline and data_set.parse is not parse_program:
         problem = (
-            f"--method {options.method} rewrites one small program, and {options.bench} has "
-            "packages. Use the method hierarchical or paper."
+            f"--method {options.method} rewrites one function, and {options.bench} has "
+            "pytest projects. Use the method hierarchical or paper."
         )
     elif options.first_attempts and not data_set.has_first_attempts:
         problem = "--first-attempts is for humaneval and mbpp. Leave it out."
