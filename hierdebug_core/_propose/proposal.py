@@ -32,10 +32,16 @@ class Proposal(Draft):
     is_deduced: bool = False
     """Whether it follows from the failure, as from an exception's text, instead of being one of
     many guesses. Then `prior` is its chance outright, whatever the suspicion of its line."""
+    mistake: str = ""
+    """If it mends a well-known mistake, a sentence on what was wrong with the old code."""
     note: str = ""
     """Sentences for the message of a result that holds this edit."""
     constant: SuspectConstant | None = None
     """The one that it edits. No test is seen to run that, so `place` is a line that reads it."""
+
+    @property
+    def is_guess(self) -> bool:
+        return not self.is_deduced and not self.mistake
 
     @classmethod
     def in_function(

@@ -108,7 +108,7 @@ class Chooser:
     def is_blind_guess(self, branch: Branch) -> bool:
         """Whether it could not be tried on other inputs, so that only rivals can cast doubt."""
         is_unwatched = any(each.name == "unwatched" for each in self.reviewed[branch].review.signs)
-        return is_unwatched and not all(edit.draft.is_deduced for edit in branch.edits)
+        return is_unwatched and any(edit.draft.is_guess for edit in branch.edits)
 
     def close_contenders(self) -> list[Branch]:
         """The likeliest patch and its chief rivals, if only they keep it from being accepted."""

@@ -35,6 +35,8 @@ def signs_in_origin(branch: Branch, mended_tests: int) -> Iterator[Sign]:
         "Little in the failure points at the line that it edits.",
         "The failure points at the line that it edits." * (not is_deduced),
     )
+    if all(draft.mistake for draft in drafts):
+        yield Sign("mends_mistake", 1, support=drafts[0].mistake)
     if guesses := sum(child.gain != Gain.FIXES for _, child in steps):
         # Each guess is one more way to fit the tests by chance, and each test one fewer.
         freedom = guesses / max(mended_tests, 1)

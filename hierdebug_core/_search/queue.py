@@ -90,7 +90,7 @@ class Queue:
     def add(self, candidate: Scored) -> None:
         urgency = _SYNTHESISED if candidate.draft.kind == "synthesis" else 1
         urgency *= _HASTENED if candidate.draft.place in self._hastened else 1
-        cost = _IMPORT_DISCOUNT if candidate.needs_import and not candidate.draft.is_deduced else 1
+        cost = _IMPORT_DISCOUNT if candidate.needs_import and candidate.draft.is_guess else 1
         self.push(candidate, candidate.score * urgency * cost)
 
     def push(self, item: Scored | Offer, priority: float) -> None:

@@ -106,8 +106,8 @@ def _verify(search: Search, gate: Gate, branch: Branch) -> Repair:
     # When the user has named the tests, an edit that only other tests need is not wanted.
     needed = [test for test in fixed if test in problem.goals] if problem.named else fixed
     smaller = branch.version
-    # A deduced edit is meant to go beyond the tests, as to callers that none of them reaches.
-    if not any(edit.draft.is_deduced for edit in branch.edits):
+    # Any other edit is meant to go beyond the tests, as to callers that none of them reaches.
+    if all(edit.draft.is_guess for edit in branch.edits):
         smaller = shrink(search.parts.runner, problem.baseline, branch.version, needed)
     if smaller is not branch.version:
         whole = chooser.narrow(branch, smaller)

@@ -8,6 +8,7 @@ from hierdebug_core._evidence.recording import Recording
 from hierdebug_core._model.interface import Model
 from hierdebug_core._propose.deduced.proposer import DeducingProposer
 from hierdebug_core._propose.edits.proposer import EditProposer
+from hierdebug_core._propose.mistakes.proposer import MistakeProposer
 from hierdebug_core._propose.model.background import BackgroundProposer
 from hierdebug_core._propose.proposal import Proposer
 from hierdebug_core._propose.sharing.proposer import SharingProposer
@@ -51,7 +52,8 @@ class Method:
         synthesis = [] if "derived-tests" in self._without else [SynthesisProposer(runner, say)]
         deducing = DeducingProposer(history)
         undoing = UndoProposer(runner, history, say, deduced=deducing.answer_to)
-        return [deducing, undoing, EditProposer(), *synthesis, SharingProposer(runner)]
+        edits = MistakeProposer(), EditProposer()
+        return [deducing, undoing, *edits, *synthesis, SharingProposer(runner)]
 
     def model_proposer(self, model: Model) -> BackgroundProposer:
         from hierdebug_core._propose.model.paper import PaperPlan, PaperProposer

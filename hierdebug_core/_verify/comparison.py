@@ -19,7 +19,7 @@ from hierdebug_core._source.incoming.edit import Edit
 from hierdebug_core._source.parsing import parse
 from hierdebug_core._source.patch import Patch
 from hierdebug_core._source.workspace import Contents, Workspace
-from hierdebug_core._verify.gate import CHANCE
+from hierdebug_core._verify.chance import CHANCE
 from hierdebug_core._verify.suite_run import SuiteRuns, vanished_tests
 
 _MOST_RERUN, _MOST_HANGS = 24, 3

@@ -1,7 +1,5 @@
 """The only source of the word "verified": the user's suite, on a copy that holds the edit."""
 
-import ast
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
@@ -11,13 +9,13 @@ from hierdebug_core._events import Say
 from hierdebug_core._evidence.baseline import Baseline
 from hierdebug_core._evidence.observer import Observer
 from hierdebug_core._evidence.problem import Problem
-from hierdebug_core._protocol.replies import Coverage, Place, Suite, TestReport
+from hierdebug_core._protocol.replies import Place, Suite, TestReport
 from hierdebug_core._protocol.requests import RunTests, TestOrder
 from hierdebug_core._results import Stopped, Verification
 from hierdebug_core._runner.runner import ORIGINAL, Runner, Version
 from hierdebug_core._runner.start_errors import StartFailed
-from hierdebug_core._source.functions import function_at
-from hierdebug_core._source.patch import FileChange, Patch
+from hierdebug_core._source.patch import Patch
+from hierdebug_core._verify.chance import brings_chance, depends_on_chance
 from hierdebug_core._verify.consent import connection_of_suite
 from hierdebug_core._verify.suite_run import (
     SuiteRuns,
@@ -27,15 +25,12 @@ from hierdebug_core._verify.suite_run import (
     vanished_tests,
 )
 from hierdebug_core._verify.trial import as_stopped
+from hierdebug_core._verify.unrun import unrun_parts
 
 # With and without the edit, in an order that no test failing on every nth run can follow.
 _TURNS = (False, True, True, False, True, False, False, True, True, False, False, True, False, True)
 _LEAST_TURNS, _TURNS_SECONDS, _QUICK_SECONDS = 4, 2.0, 0.2
-# Forks share the hash seed and whatever was drawn at import, so these call for more processes.
-CHANCE = re.compile(
-    r"\b(random|secrets|uuid|urandom|time|now|getpid|id|hash|set|frozenset)\b\s*[.(]"
-    r"|\{(?=[^{}:\n]*+\})[^{}:\n]*?(,|\bfor\b)"
-)
+# Forks share the hash seed and whatever was drawn at import, so chance calls for more processes.
 _CHANCY_PAIRS = 3
 _TIMES_A_TURN, _TIMES_A_CHANCY_TURN = 2, 4
 _UNSAMPLED_GOALS = 12
@@ -105,6 +100,12 @@ class Gate:
 
     def verify(self, problem: Problem, version: Version, fixed: Sequence[str]) -> Verdict:
         """`fixed` are the failing tests that the patch is said to fix: none, for a refactoring."""
+        verdict = self._verdict(problem, version, fixed)
+        if isinstance(verdict, Flaky) and brings_chance(version.patch):
+            return Rejected(problem, f"{verdict.test} passes with it only by chance")
+        return verdict
+
+    def _verdict(self, problem: Problem, version: Version, fixed: Sequence[str]) -> Verdict:
         self._say("gate", "Checking that the fix is no matter of luck")
         if fixed and (flaky := self._take_turns(problem, version, fixed)):
             return flaky
@@ -152,7 +153,10 @@ class Gate:
             is_whole = kept.issubset(suite.tests)
             return orders_for(suite, before, {*kept, *fixed}, watched) if is_whole else []
 
-        if (is_chancy := _depends_on_chance(problem, fixed)) and self._runner.has_spare_core:
+        is_chancy = depends_on_chance(problem, fixed) or bool(
+            fixed and brings_chance(version.patch)
+        )
+        if is_chancy and self._runner.has_spare_core:
             self._runner.launcher.for_gate.warm_up(1 + 2 * _CHANCY_PAIRS)
         suite, reports = self._suite_runs.edited(problem, before, version.patch, choose)
         if suite.effects:
@@ -174,7 +178,9 @@ class Gate:
                 self._flaky.append(test)
                 return self._compare(problem, before, version, fixed)
         coverages = [suite.import_coverage, *(report.coverage for report in reports.values())]
-        unrun = [place for change in version.patch if fixed for place in _unrun(change, coverages)]
+        unrun = [
+            place for change in version.patch if fixed for place in unrun_parts(change, coverages)
+        ]
         if len(unrun) == sum(len(change.hunks) for change in version.patch) and fixed:
             return Rejected(problem, "the tests did not run the edited lines")
         if is_chancy and (flaky := self._repeat_afresh(problem, before, version.patch, fixed)):
@@ -230,7 +236,7 @@ class Gate:
         leaves_traces = baseline.rules_for(ORIGINAL, ()).keeps_apart([RunTests(orders)])
         if not (leaves_traces or version.imported or seconds > _QUICK_SECONDS):
             # Runs that leave nothing behind can't count each other, so they may go side by side.
-            times = _TIMES_A_CHANCY_TURN if _depends_on_chance(problem, fixed) else _TIMES_A_TURN
+            times = _TIMES_A_CHANCY_TURN if depends_on_chance(problem, fixed) else _TIMES_A_TURN
             turns = [(edited, times) for edited in _TURNS[:_LEAST_TURNS]]
         for turn, (edited, times) in enumerate(turns):
             if turn >= _LEAST_TURNS and self._clock.now() - started > _TURNS_SECONDS:
@@ -310,31 +316,3 @@ class Gate:
 
 def _unexpected(reports: Iterable[TestReport], *, passing: bool) -> Flaky | None:
     return next((Flaky(each.test) for each in reports if each.passed != passing), None)
-
-
-def _depends_on_chance(problem: Problem, fixed: Sequence[str]) -> bool:
-    texts = []
-    for test in fixed:
-        functions = filter(None, map(problem.graph.function, problem.ran.get(test, ())))
-        texts += [function.text for function in functions]
-        if (site := problem.baseline.alone[test].failure.site) and site.file.endswith(".py"):
-            texts.append(problem.workspace.source(site.place.path).text)
-    return any(map(CHANCE.search, texts))
-
-
-def _unrun(change: FileChange, coverages: Sequence[Coverage]) -> list[Place]:
-    ran = {line for coverage in coverages for line in coverage.lines.get(change.path, ())}
-    hunks = (hunk for hunk in change.hunks if ran.isdisjoint(_lines_to_run(change, hunk.new)))
-    return [Place(change.path, hunk.old.start) for hunk in hunks]
-
-
-def _lines_to_run(change: FileChange, edited: range) -> range:
-    """The statements around edited lines: Python reports only some lines of a long one."""
-    function = function_at(change.after, max(edited.start - (not edited), 1))
-    if function is None:
-        return range(1, len(change.after.lines) + 1)
-    around = range(function.first_line, function.last_line + 1)
-    for node in ast.walk(function.node) if function.node and edited else ():
-        if isinstance(node, ast.stmt) and node.lineno <= edited.start <= (node.end_lineno or 0):
-            around = range(node.lineno, max((node.end_lineno or 0) + 1, edited.stop))
-    return around

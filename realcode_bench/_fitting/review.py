@@ -35,6 +35,7 @@ START = {
     "any_patch": 2.0,
     "usual_edit": 0.8,
     "near_cause": 0.6,
+    "mends_mistake": 2.0,
     "guesses": -1.5,
     "further_edits": -0.5,
     "rewires": -0.5,

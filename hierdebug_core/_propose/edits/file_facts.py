@@ -38,6 +38,8 @@ class FileFacts:
         self.definitions: defaultdict[str, list[FunctionNode]] = defaultdict(list)
         """By the name that calls them, so `__init__` is under the name of its class."""
         self.members: defaultdict[str, set[str]] = defaultdict(set)
+        self.bases: dict[str, list[str]] = {}
+        """For a class, the last names of those that it derives from."""
         self.attributes: defaultdict[str, Counter[str]] = defaultdict(Counter)
         """By the last name of their receiver."""
         self.attribute_uses: Counter[str] = Counter()
@@ -180,6 +182,7 @@ class FileFacts:
 
     def _declare_class(self, node: ast.ClassDef) -> None:
         self._declare(node.body, node.name)
+        self.bases[node.name] = list(map(last_name, node.bases))
         for member in node.body:
             if isinstance(member, DEFINITIONS) and member.name == "__init__":
                 self.definitions[node.name].append(member)

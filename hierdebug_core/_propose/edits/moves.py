@@ -14,7 +14,7 @@ families = Families()
 _FARTHEST_MOVE = 4
 
 
-def _move(context: Context, node: ast.stmt, beside: ast.stmt, after: bool, *signs: str) -> Edit:
+def move(context: Context, node: ast.stmt, beside: ast.stmt, after: bool, *signs: str) -> Edit:
     text = blocks.moved_text(context, node, blocks.indentation(context, beside))
     at = (
         blocks.lines_of(context, beside)[1]
@@ -48,9 +48,9 @@ def dedent(context: Context, node: ast.stmt) -> Edits:
     if len(block) == 1:
         yield from _leave_else(context, node, parent)
     elif not isinstance(parent, LOOPS):
-        yield _move(context, node, parent, True, "out of a block")
+        yield move(context, node, parent, True, "out of a block")
     elif not blocks.needs_loop(node):
-        yield _move(context, node, parent, True, "out of a loop")
+        yield move(context, node, parent, True, "out of a loop")
 
 
 def _leave_else(context: Context, node: ast.stmt, parent: ast.stmt) -> Edits:
@@ -79,12 +79,12 @@ def indent(context: Context, node: ast.stmt) -> Edits:
     while not isinstance(inner, (*DEFINITIONS, ast.ClassDef)) and hasattr(inner, "body"):
         inner = (getattr(inner, "orelse", None) or inner.body)[-1]
         if blocks.stands_alone(context, inner) and not isinstance(inner, JUMPS):
-            yield _move(context, node, inner, True, "into a block", *deeper)
+            yield move(context, node, inner, True, "into a block", *deeper)
             deeper += ("a level deeper",)
 
 
 @families.add(1, ast.stmt)
-def move(context: Context, node: ast.stmt) -> Edits:
+def move_statement(context: Context, node: ast.stmt) -> Edits:
     block, parent = blocks.block_of(context, node), context.parent(node)
     if not blocks.stands_alone(context, node) or isinstance(node, JUMPS) or len(block) == 1:
         return
@@ -95,12 +95,12 @@ def move(context: Context, node: ast.stmt) -> Edits:
             continue
         signs = when(_interact(node, other), "they interact"), *doublings("distance", distance)
         if at < index or not isinstance(other, JUMPS):
-            yield _move(context, node, other, at > index, "past", *signs)
+            yield move(context, node, other, at > index, "past", *signs)
         if distance <= 2 and isinstance(other, (*LOOPS, ast.If, ast.With, ast.Try)):
             # A counter that is reset once, where it should be reset every time, and the like.
             for inner, after in ((other.body[0], False), (other.body[-1], True)):
                 if blocks.stands_alone(context, inner) and not (after and isinstance(inner, JUMPS)):
-                    yield _move(
+                    yield move(
                         context,
                         node,
                         inner,
@@ -113,8 +113,8 @@ def move(context: Context, node: ast.stmt) -> Edits:
         and blocks.stands_alone(context, parent)
         and not blocks.needs_loop(node)
     ):
-        yield _move(context, node, parent, False, "before its block", when(index == 0, "the first"))
-        yield _move(context, node, parent, True, "after its block")
+        yield move(context, node, parent, False, "before its block", when(index == 0, "the first"))
+        yield move(context, node, parent, True, "after its block")
 
 
 @families.add(1, ast.If)

@@ -109,7 +109,7 @@ def propose_edits(
     if effort >= 2 and not stop():
         singles.sort(key=lambda each: -chance(each.log_odds) * suspect.lines[each.line])
         best = [
-            each._replace(edit=_described(source, each.edit))
+            each._replace(edit=described(source, each.edit))
             for each in singles[: combinations.MOST_PAIRED]
         ]
         found += _combined(2, combinations.paired(best), text)
@@ -128,7 +128,7 @@ def options_for(
     with suppress(RecursionError):
         if scope := scope_of(suspect.function):
             context = Context(suspect, failures, scope, scope.layout)
-            nodes = _suspect_nodes(context)
+            nodes = suspect_nodes(context)
             crowds = Counter(line for _, line in nodes)
             for node, line in nodes:
                 if stop():
@@ -169,7 +169,7 @@ def _families_for(node_type: type, effort: int) -> list[tuple[int, Family]]:
     ]
 
 
-def _suspect_nodes(context: Context) -> list[tuple[ast.AST, int]]:
+def suspect_nodes(context: Context) -> list[tuple[ast.AST, int]]:
     """The nodes to edit, each with the line to blame."""
     lines = context.suspect.lines
     found = [
@@ -300,7 +300,7 @@ def _shared_start(one: str, other: str) -> int:
     return bisect_left(range(len(one)), True, key=lambda at: not other.startswith(one[: at + 1]))
 
 
-def _described(source: SourceFile, edit: Edit) -> Edit:
+def described(source: SourceFile, edit: Edit) -> Edit:
     if edit.description:
         return edit
     change = edit.replacements[0]
@@ -311,7 +311,7 @@ def _described(source: SourceFile, edit: Edit) -> Edit:
 def _proposal(
     function: Function, found: _Found, edited: SourceFile, *, at_import: bool
 ) -> Proposal:
-    edit = _described(edited, found.edit)
+    edit = described(edited, found.edit)
     return Proposal(
         edits={edited: edit.replacements},
         place=Place(function.source.path, found.line),

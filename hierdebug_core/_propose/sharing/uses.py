@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from hierdebug_core._source.syntax_trees import Parents, parents_in
 
-_MUTATORS = frozenset(
+MUTATORS = frozenset(
     [
         "add",
         "append",
@@ -89,7 +89,7 @@ def is_changed(node: ast.AST, parents: Parents) -> bool:
     match parent := parents.get(node):
         case ast.AugAssign(target=target):
             return target is node
-        case ast.Attribute(attr=attr) if attr in _MUTATORS:
+        case ast.Attribute(attr=attr) if attr in MUTATORS:
             return isinstance(parents.get(parent), ast.Call)
         case ast.Attribute(value, _, context) | ast.Subscript(value, _, context) if value is node:
             return not isinstance(context, ast.Load) or is_changed(parent, parents)
