@@ -14,7 +14,7 @@ from realcode_bench._fitting.faults import Fault
 
 _EVERY_EFFORT = 2
 _MOST_LINES = 3
-"""Longer statements would take most of the time."""
+"""Longer statements would take most of the time. One more lets a short statement move."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def options_of(faults: Iterable[Fault], cancellation: Cancellation) -> Options:
     rows = array("i")
     for fault in faults:
         cancellation.check()
-        if not 0 < len(fault.lines) <= _MOST_LINES:
+        if not 0 < len(fault.lines) <= _MOST_LINES + (fault.sort == "Everyday mistakes"):
             continue
         if not (function := function_at(fault.source, fault.lines[0])):
             continue

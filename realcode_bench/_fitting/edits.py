@@ -11,11 +11,11 @@ from scipy.special import expit
 from hierdebug_core import Cancellation
 from hierdebug_core._surface.edits import signs
 from realcode_bench._fitting.edit_options import Options, options_of
-from realcode_bench._fitting.faults import training_faults
+from realcode_bench._fitting.faults import Sort, training_faults
 from realcode_bench._fitting.linear import Choice, Fitted, fit
 
-PLANTED_SHARE = 0.5
-"""Of the faults, by weight. Releases hold few of the slips that are mended before a commit."""
+SHARES: dict[Sort, float] = {"Real changes": 0.4, "Planted slips": 0.3, "Everyday mistakes": 0.3}
+"""Of the faults, by weight. Releases hold few of the mistakes that are mended before a commit."""
 
 STATED = {
     # Only a run shows these, so no example moves them.
@@ -84,9 +84,12 @@ def _sampling(options: Options) -> Any:
 
 def _weights_of_faults(options: Options) -> Any:
     weights = np.array([fault.weight for fault in options.faults])
-    planted = np.array([bool(fault.slip) for fault in options.faults])
-    odds = PLANTED_SHARE / (1 - PLANTED_SHARE)
-    return np.where(planted, odds * weights[~planted].sum() / planted.sum(), weights)
+    sorts = np.array([fault.sort for fault in options.faults])
+    # A real change counts once, which is what the penalty is set against.
+    total = weights[sorts == "Real changes"].sum() / SHARES["Real changes"]
+    for sort in set(sorts):
+        weights[sorts == sort] *= SHARES[sort] * total / weights[sorts == sort].sum()
+    return weights
 
 
 def _fit(options: Options, sampling: Any, is_used: Any) -> dict[str, float]:
@@ -127,10 +130,10 @@ def ranks_of(options: Options, scores: Any) -> Any:
 def comparison(options: Options, held_out: Any) -> Iterator[str]:
     """Two tables in Markdown: the orders, and how well the priors are calibrated."""
     shuffled = np.random.default_rng(0).random(len(held_out))
-    planted = np.array([bool(fault.slip) for fault in options.faults])
+    sorts = np.array([fault.sort for fault in options.faults])
     yield "| Faults | Fix is offered | Order | Top 1 | Top 10 | Mean reciprocal rank |"
     yield "|---|---|---|---|---|---|"
-    for faults, chosen in (("Real changes", ~planted), ("Planted slips", planted)):
+    for faults, chosen in ((sort, sorts == sort) for sort in SHARES if sort in sorts):
         for order, scores in (("Learned", held_out), ("Random", shuffled)):
             ranks = (every := ranks_of(options, scores)[chosen])[every > 0]
             yield (

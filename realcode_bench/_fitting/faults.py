@@ -1,4 +1,4 @@
-"""Faulty functions whose fixes are known: upstream's changes, and planted slips."""
+"""Faulty functions whose fixes are known: upstream's changes, planted slips, everyday mistakes."""
 
 import ast
 import builtins
@@ -6,11 +6,12 @@ import keyword
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from random import Random
+from typing import Literal
 
 from hierdebug_core import Cancellation
 from hierdebug_core._surface.edits import Replacement, apply_replacements
@@ -20,6 +21,7 @@ from realcode_bench._corpus.archives import Files
 from realcode_bench._corpus.changes import Change, Function, Statement, Unit, parse, units_of
 from realcode_bench._corpus.layout import own_code
 from realcode_bench._fitting.slips import SHARES, Planter, Slip
+from realcode_bench._fitting.training import everyday_bugs
 
 MOST_STATEMENTS, MOST_NEW_WORDS = 4, 6
 """Of a small change: the statements that it removes and adds, and the names and literals added."""
@@ -33,6 +35,9 @@ _COMMENT = re.compile(r"""(?m)(?:^|\s)#[^\n]*$""")
 _WITHOUT_MEANING = frozenset({*keyword.kwlist, "r", "u"}) - {"None", "True", "False"}
 
 
+Sort = Literal["Real changes", "Planted slips", "Everyday mistakes"]
+
+
 @dataclass(frozen=True)
 class Fault:
     package: str
@@ -42,12 +47,13 @@ class Fault:
     lines: tuple[int, ...]
     """Those that the fix changes, or those around what it inserts."""
     slip: str
-    """The kind that was planted, or nothing for a real change."""
+    """The kind that was planted, if one was."""
     fixed: Sequence[str]
     """The function's outline after the fix."""
     gain: int
     """By how much the fix changes `_checksum`."""
     weight: float = 1.0
+    sort: Sort = "Real changes"
 
     def is_fixed_by(self, edit: Sequence[Replacement]) -> bool:
         text = self.source.text
@@ -60,7 +66,7 @@ class Fault:
         edited += apply_replacements(text[start:end], edit, base=start)
         body = parse(edited.encode()).body
         body = body[0].body if body and isinstance(body[0], ast.If) else body
-        return len(body) == 1 and _outline(body[0], exact=bool(self.slip)) == self.fixed
+        return len(body) == 1 and _outline(body[0], exact=self.sort != "Real changes") == self.fixed
 
 
 def _words(text: str) -> list[str]:
@@ -88,6 +94,28 @@ def training_faults(cancellation: Cancellation) -> Iterator[Fault]:
                     yield from filter(_is_like_a_fix, found)
         planted = planted_faults(package, history.releases[-1].read(package, cancellation))
         yield from islice(planted, _SLIPS)
+    for bug in everyday_bugs():
+        old, new = bug.faulty.encode(), bug.fixed.encode()
+        yield from everyday_faults(bug.package, old, new)
+
+
+def everyday_faults(package: str, old: bytes, new: bytes) -> Iterator[Fault]:
+    """The whole change is one fault, so that a statement which moves counts."""
+    source, before, after = _source(old), units_of(old), units_of(new)
+    changes = [
+        Change("", name, unit, after[name]) for name, unit in before.items() if name in after
+    ]
+    match [each for each in changes if each.before.text != each.after.text]:
+        case [change] if isinstance(change.before.node, Function):
+            yield _whole(package, source, change, "Everyday mistakes")
+
+
+def _whole(package: str, source: SourceFile, change: Change, sort: Sort) -> Fault:
+    """A fault that only just this change mends."""
+    lines = (line for at, _ in change.hunks for line in _lines(change.before, at))
+    gain = _checksum(change.after.text) - _checksum(change.before.text)
+    fixed, span = _outline(change.after.node, exact=True), _span(source, change.before)
+    return Fault(package, source, span, tuple(dict.fromkeys(lines)), "", fixed, gain, sort=sort)
 
 
 def _is_like_a_fix(fault: Fault) -> bool:
@@ -138,12 +166,9 @@ def planted_faults(package: str, files: Files) -> Iterator[Fault]:
         wrong = units_of(faulty.text.encode())
         for name, slip in slips.items():
             change = Change(path, name, wrong[name], right[name])
-            lines = [line for at, _ in change.hunks for line in _lines(change.before, at)]
-            moved = change.before.lines[0] - change.after.lines[0]
-            lines = lines or [source.line_at(slip.start) + moved]
-            gain = _checksum(change.after.text) - _checksum(change.before.text)
-            fixed, span = _outline(change.after.node, exact=True), _span(faulty, change.before)
-            yield Fault(package, faulty, span, tuple(lines), slip.kind, fixed, gain)
+            fault = _whole(package, faulty, change, "Planted slips")
+            line = source.line_at(slip.start) + change.before.lines[0] - change.after.lines[0]
+            yield replace(fault, slip=slip.kind, lines=fault.lines or (line,))
 
 
 def _draw(source: SourceFile, units: dict[str, Unit], random: Random, most: int) -> dict[str, Slip]:

@@ -17,18 +17,19 @@ from hierdebug_core._surface.weights import (
     chance_of,
     weights_of,
 )
+from realcode_bench._bugs.everyday import EverydayBug
 from realcode_bench._bugs.judge import suite_passes
 from realcode_bench._bugs.realbugs import RealBug
 from realcode_bench._corpus.bug import Bug
 from realcode_bench._fitting.linear import Choice, Fitted, fit
 from realcode_bench._fitting.planted import PlantedBug
 from realcode_bench._fitting.small_programs import SmallProgram, small_programs
-from realcode_bench._fitting.training import training_bugs
+from realcode_bench._fitting.training import everyday_bugs, training_bugs
 from realcode_bench._runs.cache import cached
 from realcode_bench._runs.processes import temporary_folder
 from realcode_bench._runs.worker import run_debugger
 
-Task = Bug | RealBug | PlantedBug | SmallProgram
+Task = Bug | EverydayBug | RealBug | PlantedBug | SmallProgram
 
 # Where each weight starts, in the logarithm of the odds. That of a rare sign stays near it.
 START = {
@@ -134,7 +135,7 @@ def lesson_of(task: Task, python: str, cancellation: Cancellation) -> Lesson:
 def tasks_to_learn_from(mbpp: Path | None, python: str, cancellation: Cancellation) -> list[Task]:
     bugs = training_bugs()
     planted = [PlantedBug(bug) for bug in bugs if isinstance(bug, Bug)][::_BUGS_A_SLIP]
-    return [*small_programs(mbpp, python, cancellation), *bugs, *planted]
+    return [*small_programs(mbpp, python, cancellation), *everyday_bugs(), *bugs, *planted]
 
 
 def fit_review(mbpp: Path | None, python: str, cancellation: Cancellation) -> Fitted:

@@ -12,8 +12,9 @@ from hierdebug_core._propose.edits.hints import Hints
 from hierdebug_core._propose.edits.kinds import Kinds
 from hierdebug_core._propose.edits.scope import BUILTINS, Reach, Scope, names_in
 from hierdebug_core._propose.edits.signs import IN_DOCSTRING, NEVER, Label, Signs, doublings, when
+from hierdebug_core._propose.edits.surroundings import is_left_from_a_copy, leading_words
 from hierdebug_core._propose.edits.syntax import Binding, Layout, Span, Unit, is_read, number_in
-from hierdebug_core._propose.edits.words import is_dunder
+from hierdebug_core._propose.edits.words import is_dunder, words_in
 from hierdebug_core._source.patch import Replacement, apply_replacements
 
 MOST_SIBLINGS = 500
@@ -154,9 +155,15 @@ class Context:
         options = {text: own for text, own in options.items() if NEVER not in own and text != old}
         shared += doublings("options", len(options))
         shared += ("old text is familiar",) * round(_STEPS * familiarity(*span))
+        leading = leading_words(self.source, span[0])
+        shared += (
+            when(leading & words_in(old), "old text echoes what leads to it"),
+            when(is_left_from_a_copy(self.source, span), "old text is as in a like line"),
+        )
         for text, own in options.items():
             familiar = ("familiar",) * round(_STEPS * familiarity(*span, text))
-            yield put(span, text, (kind, *own, *shared, *familiar))
+            echo = when(leading & (words_in(text) - words_in(old)), "echoes what leads to it")
+            yield put(span, text, (kind, *own, *shared, *familiar, echo))
 
     def variables(self, node: ast.AST, count: int) -> dict[str, Signs]:
         """The variables most likely to be missing at `node`: the unread, then the nearest."""

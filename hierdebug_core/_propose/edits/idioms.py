@@ -5,11 +5,12 @@ import re
 
 from hierdebug_core._propose.edits.context import Context, Edit, Edits, Families
 from hierdebug_core._propose.edits.exits import is_operator
-from hierdebug_core._propose.edits.kinds import ITERABLE, TEXT, fit
+from hierdebug_core._propose.edits.kinds import ITERABLE, MAPPING, NUMBER, TEXT, fit
 from hierdebug_core._propose.edits.signs import (
     AS_OPERATORS_DO,
     IN_FAILURE,
     MATCHES_INPUT,
+    MAY_ANSWER_ERROR,
     NEVER,
     SUITS,
     Label,
@@ -155,3 +156,38 @@ def add_pattern_flag(context: Context, node: ast.Attribute) -> Edits:
             if re.RegexFlag[name] != re.RegexFlag[node.attr]:
                 text = f"{context.text(node)} | re.{name}"
                 yield context.rewrite(node, text, Binding.BIT_OR, ("argument", "optional"))
+
+
+@families.add(1, ast.Assign)
+def keep_the_old_value(context: Context, node: ast.Assign) -> Edits:
+    """Adds to an entry, or keeps the better of two values, where each overwrites the last."""
+    target, value = node.targets[0], node.value
+    old, suits = context.text(target), fit(context.kinds.of(value), NUMBER)
+    if old in context.text(value) or isinstance(value, ast.Constant | ast.Tuple):
+        return
+    if isinstance(target, ast.Subscript) and not isinstance(target.slice, ast.Slice):
+        entry = f"{context.text(target.value)}.get({context.operand(target.slice)}, 0)"
+        text = f"{entry} + {context.operand(value, Binding.PRODUCT)}"
+        label: Label = (
+            "idiom",
+            "add to the entry",
+            suits,
+            fit(context.kinds.of(target.value), MAPPING),
+        )
+        yield context.rewrite(value, text, Binding.SUM, label)
+    if not isinstance(target, ast.Name) or target.id in context.scope.visible(node):
+        for word in ("max", "min"):
+            text = f"{word}({old}, {context.operand(value)})"
+            yield context.rewrite(value, text, Binding.ATOM, ("idiom", "keep the better", suits))
+
+
+@families.add(1, ast.Call)
+def pass_none_by(context: Context, node: ast.Call) -> Edits:
+    match node.args:
+        case [ast.Name(name)] if "NoneType" in context.kinds.named(name) and context.raised_at(
+            node
+        ):
+            text = f"None if {name} is None else {context.text(node)}"
+            yield context.rewrite(
+                node, text, Binding.TERNARY, ("idiom", "none for none", MAY_ANSWER_ERROR)
+            )

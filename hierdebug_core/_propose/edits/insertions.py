@@ -7,7 +7,7 @@ from itertools import permutations, product
 
 from hierdebug_core._propose.edits import blocks
 from hierdebug_core._propose.edits.context import UNREAD, Context, Edits, Families
-from hierdebug_core._propose.edits.kinds import LIST, NUMBER, SET, TEXT, agreement, fit
+from hierdebug_core._propose.edits.kinds import LIST, MAPPING, NUMBER, SET, TEXT, agreement, fit
 from hierdebug_core._propose.edits.scope import names_in
 from hierdebug_core._propose.edits.signs import (
     ANSWERS_ERROR,
@@ -37,6 +37,8 @@ def finish_block(context: Context, node: ast.stmt) -> Edits:
     options: dict[str, Signs] = {}
     if blocks.loop_around(context, node) and not isinstance(parent, LOOPS):
         options = {"break": ("break",), "continue": ("continue",)}
+    if isinstance(parent, ast.ExceptHandler):
+        options["raise"] = "raise again", when(context.hints.errors.missed, EXPECTED)
     if not isinstance(parent, LOOPS):
         got_none = any(actual == "None" for _, actual in context.hints.pairs)
         got_none |= "NoneType" in context.hints.messages
@@ -147,10 +149,15 @@ def _updates(context: Context, node: ast.stmt) -> Iterator[tuple[str, Signs]]:
             is_checked = re.search(rf"\.{name}\b", context.hints.statements)
             if is_checked and f"self.{name}" not in context.suspect.function.text:
                 yield f"self.{name} = {name}", ("store", "the class reads it", NAMED_IN_ERROR)
+    for name in sorted(context.members) if "self" in scope.parameters else ():
+        if kinds.named(f"self.{name}") & (LIST | SET | MAPPING):
+            yield f"self.{name}.clear()", ("clear a field",)
     for name, other in permutations(variables, 2):
         kind, signs = kinds.named(name), variables[other]
         if name in scope.loop_of:
             continue
+        if kind & SET and f"{name}.add({other})" in context.suspect.function.text:
+            yield f"{name}.remove({other})", ("take back", *signs)
         for method, suits in (("append", LIST), ("add", SET)):
             if kind & suits:
                 text = context.suspect.function.text

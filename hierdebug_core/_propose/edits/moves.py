@@ -1,13 +1,16 @@
 """Edits that move or re-indent a whole statement."""
 
 import ast
+from functools import lru_cache
+from itertools import pairwise
 
 from hierdebug_core._propose.edits import blocks
 from hierdebug_core._propose.edits.context import Context, Edit, Edits, Families, put
-from hierdebug_core._propose.edits.scope import names_in
+from hierdebug_core._propose.edits.scope import BUILTINS, names_in
 from hierdebug_core._propose.edits.signs import Signs, doublings, when
-from hierdebug_core._propose.edits.syntax import DEFINITIONS, JUMPS, LOOPS, Span
+from hierdebug_core._propose.edits.syntax import DEFINITIONS, JUMPS, LOOPS, Span, is_read, last_name
 from hierdebug_core._source.patch import Replacement
+from hierdebug_core._source.text import split_lines
 
 families = Families()
 
@@ -30,9 +33,29 @@ def move(context: Context, node: ast.stmt, beside: ast.stmt, after: bool, *signs
     return Edit((Replacement(*own, ""), Replacement(*span, text)), ("move", *signs), said)
 
 
-def _interact(one: ast.stmt, other: ast.stmt) -> bool:
-    jumps = any(isinstance(part, JUMPS) for each in (one, other) for part in ast.walk(each))
-    return jumps or not {*names_in(one)}.isdisjoint(names_in(other))
+@lru_cache(maxsize=256)
+def _uses(statement: ast.stmt) -> tuple[set[str], set[str]]:
+    """The last names of what it reads, and of what it assigns or may change in place."""
+    read, written = set[str](), set[str]()
+    for part in ast.walk(statement):
+        match part:
+            case ast.Expr(ast.Call(ast.Attribute(owner))) | ast.Subscript(owner, ctx=ast.Store()):
+                written.add(last_name(owner))
+            case ast.Name() | ast.Attribute():
+                (read if is_read(part) else written).add(last_name(part))
+    return read - {"self"}, written - {""}
+
+
+def _relation(moved: ast.stmt, other: ast.stmt) -> Signs:
+    (read, written), (other_read, other_written) = _uses(moved), _uses(other)
+    is_reset = isinstance(moved, ast.Assign) and not read - {*BUILTINS}
+    return (
+        when(read & other_written, "it reads what the other changes"),
+        when(written & other_read, "the other reads what it changes"),
+        when(written & other_written, "both change one thing"),
+        when(is_reset and written & other_written, "it resets what the other changes"),
+        when(any(isinstance(part, JUMPS) for part in ast.walk(other)), "the other may leave"),
+    )
 
 
 @families.add(0, ast.stmt)
@@ -93,7 +116,7 @@ def move_statement(context: Context, node: ast.stmt) -> Edits:
         distance = abs(at - index)
         if not 0 < distance <= _FARTHEST_MOVE or not blocks.stands_alone(context, other):
             continue
-        signs = when(_interact(node, other), "they interact"), *doublings("distance", distance)
+        signs = *_relation(node, other), *doublings("distance", distance)
         if at < index or not isinstance(other, JUMPS):
             yield move(context, node, other, at > index, "past", *signs)
         if distance <= 2 and isinstance(other, (*LOOPS, ast.If, ast.With, ast.Try)):
@@ -142,3 +165,23 @@ def reorder_branches(context: Context, node: ast.If) -> Edits:
             said = f"{blocks.summary(context, later)} moved before {blocks.summary(context, node)}"
             label = "branch", "reorder", *doublings("distance", distance)
             yield context.inseparable([*changes], label, said)
+
+
+@families.add(1, ast.For)
+def split_loop(context: Context, node: ast.For) -> Edits:
+    """Lets the first steps finish for every item before the others begin."""
+    header = split_lines(context.text(node))[0].strip()
+    is_plain = isinstance(node.iter, ast.Name | ast.Attribute) or last_name(node.iter) == "items"
+    if (
+        not is_plain
+        or node.orelse
+        or node.iter.end_lineno != node.lineno
+        or blocks.needs_loop(node.body[0])
+    ):
+        return
+    for first, later in pairwise(node.body[:_FARTHEST_MOVE]):
+        if blocks.stands_alone(context, later) and not names_in(first, ast.Store):
+            at = blocks.start_above_comments(context, later)
+            text = blocks.indentation(context, node) + header + context.source.newline
+            said = f"{blocks.summary(context, later)} moved to a second loop"
+            yield put((at, at), text, ("move", "to a second loop", *_relation(later, first)), said)

@@ -4,7 +4,7 @@ import ast
 import re
 from itertools import permutations
 
-from hierdebug_core._propose.edits.context import Context, Edits, Families
+from hierdebug_core._propose.edits.context import UNREAD, Context, Edits, Families
 from hierdebug_core._propose.edits.kinds import (
     COLLECTION,
     INTEGER,
@@ -297,6 +297,9 @@ def add_operand(context: Context, node: ast.expr) -> Edits:
                 options[operator, f"len({name})"] = "length", number, *signs
         if kind & other & SEQUENCE:
             options["+", name] = "variable", SUITS, SUITS, *signs
+    for name in context.facts.globals_like(last_name(node)):
+        if name.isupper() and not context.facts.name_uses[name]:
+            options |= {(operator, name): ("constant", number, UNREAD) for operator in "+-*/"}
     for (operator, right), signs in options.items():
         if NEVER not in signs:
             text = f"{context.operand(node, operand_bindings(operator)[0])} {operator} {right}"
@@ -339,6 +342,9 @@ def use_nearby_expression(context: Context, node: ast.expr) -> Edits:
         for text, other in context.nearby_expressions(node)
         if text not in own and own not in text.split() and context.can_read(other, node)
     }
+    for name, signs in context.variables(node, 2).items():
+        if UNREAD in signs and not isinstance(node, ast.Name | ast.Constant):
+            yield context.rewrite(node, name, Binding.ATOM, ("expression", "a variable", *signs))
     shared = context.scope.loss(node), *doublings("options", len(options))
     for text, other in options.items():
         alike = agreement(kind, context.kinds.of(other)), when(own in text, "holds the old text")

@@ -2,9 +2,10 @@
 
 import ast
 import re
+from collections.abc import Sequence
 
 from hierdebug_core._propose.edits.context import Context, Edit, brief
-from hierdebug_core._propose.edits.kinds import LIST, SET
+from hierdebug_core._propose.edits.kinds import LIST, MAPPING, SET
 from hierdebug_core._propose.edits.syntax import Binding, is_read, last_name
 from hierdebug_core._propose.mistakes.mend import (
     LABEL,
@@ -15,18 +16,33 @@ from hierdebug_core._propose.mistakes.mend import (
     rewritten,
     using,
 )
-from hierdebug_core._propose.mistakes.usage import origins_of, seen_values
+from hierdebug_core._propose.mistakes.usage import mentions, origins_of, seen_values
 from hierdebug_core._source.patch import Replacement
 
 checks = Checks()
 
 _UNITS_OF_TIME = ("seconds", "minutes", "hours", "milliseconds", "weeks")
 _TAKES_A_PATTERN = frozenset(
-    {"compile", "match", "search", "fullmatch", "findall", "finditer", "sub", "split"}
+    {"compile", "match", "search", "fullmatch", "findall", "finditer", "sub", "subn", "split"}
 )
 _PLACE_OF_COUNT = {"sub": 3, "subn": 3, "split": 2}
-_GREEDY_BETWEEN_MARKS = re.compile(
-    r"(?<=[^\w\s\\^])\(?(?<!\\)\.[*+](?=\)?(?:\\[^\w\s]|[^\w\s?$)|+]))"
+_ORDERS = frozenset({"sorted", "max", "min", "nlargest", "nsmallest"})
+# What the slip looks like, its mend, and what was wrong.
+_MISREAD_PATTERNS = (
+    (
+        r"(?<=[^\w\s\\^])\(?(?<!\\)\.[*+](?=\)?(?:\\[^\w\s]|[^\w\s?$)|+]))",
+        r"\g<0>?",
+        "The pattern ran on to the last closing mark, and not to the first.",
+    ),
+    (
+        r"(?<!\\)\((\\\w|\[[^\]]{1,40}\])\)([*+])",
+        r"(\1\2)",
+        "A group that repeats keeps only its last match.",
+    ),
+)
+_MISREAD_FORMATS = (
+    (r"(?<=%[HI]:)%m", "%M", "`%m` is the month, and `%M` the minute."),
+    (r"(?<=%[Yyd][-/.])%M|%M(?=[-/.]%[dYy])", "%m", "`%M` is the minute, and `%m` the month."),
 )
 _ANGLE_TAKERS = frozenset({"sin", "cos", "tan"})
 
@@ -120,11 +136,29 @@ def numbers_ordered_as_text(context: Context, node: ast.Call) -> Mends:
     parts = f"lambda text: [int(part) for part in text.split({context.quoted('.')})]"
     for form, key in ((r"-?\d+", "int"), (r"-?\d+(\.\d+)?", "float"), (r"\d+(\.\d+)*", parts)):
         if texts and all(isinstance(each, str) and re.fullmatch(form, each) for each in texts):
-            given = ", ".join([*map(context.text, (*node.args, *node.keywords)), f"key={key}"])
-            edit = rewritten(context, node, f"{context.text(node.func)}({given})")
+            edit = _with_key(context, node, key)
             yield Mend(edit, "The numbers were ordered as text, in which 10 comes before 9.")
             if key == "int":
                 return
+
+
+@checks.add(ast.Call)
+def keys_for_values(context: Context, node: ast.Call) -> Mends:
+    if (
+        last_name(node) in _ORDERS
+        and node.args
+        and all(each.arg != "key" for each in node.keywords)
+    ):
+        table = node.args[-1]
+        if isinstance(table, ast.Name | ast.Attribute) and context.kinds.of(table) & MAPPING:
+            name = context.text(table)
+            why = f"`{last_name(node)}` went by the keys of `{name}`, and not by its values."
+            yield Mend(_with_key(context, node, f"{name}.get"), why)
+
+
+def _with_key(context: Context, node: ast.Call, key: str) -> Edit:
+    given = ", ".join([*map(context.text, (*node.args, *node.keywords)), f"key={key}"])
+    return rewritten(context, node, f"{context.text(node.func)}({given})")
 
 
 @checks.add(ast.Call)
@@ -136,7 +170,7 @@ def pattern_misread(context: Context, node: ast.Call) -> Mends:
             misplaced = node.args[_PLACE_OF_COUNT.get(name, len(node.args)) :]
         case _:
             return
-    if len(misplaced) == 1 and (flags := context.text(misplaced[0])).startswith("re."):
+    if len(misplaced) == 1 and (flags := context.text(misplaced[0])).startswith(("re.", "flags")):
         why = f"`{flags}` stood where `re.{name}` takes a count."
         yield Mend(replaced(context.span(misplaced[0]), f"flags={flags}"), why, is_sure=True)
     for origin in origins_of(context, pattern):
@@ -148,11 +182,26 @@ def pattern_misread(context: Context, node: ast.Call) -> Mends:
             ):
                 why = f"`{text}` is plain text, but its punctuation was read as a pattern."
                 yield Mend(rewritten(context, part, f"re.escape({text})"), why)
-        if isinstance(origin, ast.Constant):
-            old = context.text(origin)
-            if (new := _GREEDY_BETWEEN_MARKS.sub(r"\g<0>?", old)) != old:
-                why = "The pattern ran on to the last closing mark, and not to the first."
-                yield Mend(replaced(context.span(origin), new), why)
+        match origin:
+            case ast.Call(ast.Attribute(ast.Constant("|"), "join"), [ast.Name(words) as joined]):
+                why = f"The `{words}` are plain text, but their punctuation was read as a pattern."
+                yield Mend(rewritten(context, joined, f"map(re.escape, {words})"), why)
+            case ast.Constant():
+                yield from _respelled(context, origin, _MISREAD_PATTERNS)
+
+
+@checks.add(ast.Constant)
+def month_or_minute(context: Context, node: ast.Constant) -> Mends:
+    return _respelled(context, node, _MISREAD_FORMATS)
+
+
+def _respelled(
+    context: Context, node: ast.Constant, slips: Sequence[tuple[str, str, str]]
+) -> Mends:
+    old = context.text(node)
+    for slip, mend, why in slips if isinstance(node.value, str) else ():
+        if (new := re.sub(slip, mend, old)) != old:
+            yield Mend(replaced(context.span(node), new), why)
 
 
 def _pasted_into(pattern: ast.expr) -> list[ast.expr]:
@@ -168,12 +217,24 @@ def _pasted_into(pattern: ast.expr) -> list[ast.expr]:
 
 @checks.add(ast.Call)
 def degrees_for_radians(context: Context, node: ast.Call) -> Mends:
-    if last_name(node) not in _ANGLE_TAKERS or re.search(
-        r"radians|\bpi\b", context.suspect.function.text
-    ):
+    def is_raw(angle: ast.expr) -> bool:
+        names = (each for each in ast.walk(angle) if isinstance(each, ast.Name))
+        sources = [
+            *(
+                context.layout.statement_of(use)
+                for each in names
+                for use in mentions(context.layout.root, each)
+                if not is_read(use)
+            ),
+            angle,
+        ]
+        return not re.search(r"radians|\bpi\b|\btau\b|atan", " ".join(map(context.text, sources)))
+
+    if last_name(node) not in _ANGLE_TAKERS or not node.args or not is_raw(node.args[0]):
         return
     calls = (each for each in context.layout.parents if isinstance(each, ast.Call))
     angles = [each.args[0] for each in calls if last_name(each) in _ANGLE_TAKERS and each.args]
+    angles = list(filter(is_raw, angles))
     assigned = {origin for each in angles for origin in origins_of(context, each)}
     if len(assigned) == 1:
         angles = list(assigned)

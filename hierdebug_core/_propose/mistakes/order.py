@@ -10,9 +10,9 @@ from hierdebug_core._propose.edits import blocks
 from hierdebug_core._propose.edits.context import Context, Edit
 from hierdebug_core._propose.edits.moves import move
 from hierdebug_core._propose.edits.scope import names_in
-from hierdebug_core._propose.edits.syntax import JUMPS, Span, last_name, number_in
+from hierdebug_core._propose.edits.syntax import Span, last_name, number_in
 from hierdebug_core._propose.mistakes.mend import LABEL, Checks, Mend, Mends, rewritten
-from hierdebug_core._propose.mistakes.usage import is_same, neighbours, reads
+from hierdebug_core._propose.mistakes.usage import is_exit, is_same, neighbours, reads
 from hierdebug_core._propose.sharing.uses import MUTATORS
 from hierdebug_core._source.patch import Replacement
 
@@ -57,7 +57,7 @@ def hidden_branch(context: Context, node: ast.If) -> Mends:
     if not node.orelse:
         chain = []
         for each in (node, *neighbours(context, node)[1][:_MOST_BRANCHES]):
-            if not _is_exit(each):
+            if not is_exit(each):
                 break
             assert isinstance(each, ast.If)
             chain.append(each)
@@ -67,10 +67,6 @@ def hidden_branch(context: Context, node: ast.If) -> Mends:
     if edit := _reordered(context, chain, spans, lambda one, other: _implies(other.test, one.test)):
         why = "An earlier condition took in a later one, whose branch could never run."
         yield Mend(edit, why, is_sure=True)
-
-
-def _is_exit(node: ast.stmt) -> bool:
-    return isinstance(node, ast.If) and not node.orelse and isinstance(node.body[-1], JUMPS)
 
 
 def _implies(narrow: ast.expr, wide: ast.expr) -> bool:
@@ -137,7 +133,7 @@ def _changes_an_argument(context: Context, node: ast.stmt) -> bool:
 
 @checks.add(ast.If)
 def check_before_cleaning(context: Context, node: ast.If) -> Mends:
-    for later in neighbours(context, node)[1][:2] if _is_exit(node) else ():
+    for later in neighbours(context, node)[1][:2] if is_exit(node) else ():
         match later:
             case ast.Assign([ast.Name() as name], ast.Call() as value) if reads(value, name):
                 if reads(node.test, name) and blocks.stands_alone(context, later):

@@ -1,13 +1,15 @@
 """Work whose result is lost."""
 
 import ast
+import re
 
 from hierdebug_core._propose.edits import blocks
 from hierdebug_core._propose.edits.context import Context, brief
 from hierdebug_core._propose.edits.kinds import COLLECTION, SET, TEXT
 from hierdebug_core._propose.edits.syntax import DEFINITIONS, last_name, operator_of
 from hierdebug_core._propose.mistakes.mend import LABEL, Checks, Mend, Mends, replaced, rewritten
-from hierdebug_core._propose.mistakes.usage import Holder, is_same, neighbours
+from hierdebug_core._propose.mistakes.usage import Holder, is_exit, is_same, neighbours
+from hierdebug_core._propose.sharing.uses import MUTATORS
 
 checks = Checks()
 
@@ -160,3 +162,21 @@ def base_left_unset(context: Context, node: ast.stmt) -> Mends:
             line = f"super().__init__({', '.join(given)})"
             why = f"`{base}.__init__` never ran, so what it sets was missing."
             yield Mend(blocks.insert(context, node, [line], LABEL, after=False), why)
+
+
+@checks.add(ast.If)
+def never_filled(context: Context, node: ast.If) -> Mends:
+    """A set of what has been seen, to which nothing is ever added."""
+    match node.test:
+        case ast.Compare(item, [ast.In() | ast.NotIn() as op], [seen]) if last_name(seen):
+            methods = context.facts.attributes.get(last_name(seen), ())
+        case _:
+            return
+    is_own = context.text(seen) not in context.scope.parameters
+    is_empty = is_own and context.kinds.of(seen) == {"set"} and MUTATORS.isdisjoint(methods)
+    if is_empty and re.search(rf"\b{last_name(seen)}(: [^=\n]*)? = set\(\)", context.source.text):
+        line = f"{context.text(seen)}.add({context.operand(item)})"
+        later = [each for each in neighbours(context, node)[1] if is_exit(each)]
+        beside = node.body[0] if isinstance(op, ast.NotIn) else [node, *later][-1]
+        edit = blocks.insert(context, beside, [line], LABEL, after=isinstance(op, ast.In))
+        yield Mend(edit, f"Nothing was ever added to `{context.text(seen)}`.")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from hierdebug_core._propose.edits import blocks
 from hierdebug_core._propose.edits.context import Context
-from hierdebug_core._propose.edits.syntax import is_read, last_name
+from hierdebug_core._propose.edits.syntax import JUMPS, is_read, last_name
 from hierdebug_core._propose.sharing.uses import MUTATORS
 
 Holder = ast.Name | ast.Attribute | ast.Subscript
@@ -57,6 +57,10 @@ def is_new_container(node: ast.AST) -> bool:
         case ast.BinOp(op=ast.Mult()):
             return is_new_container(node.left)
     return isinstance(node, ast.Call) and last_name(node) in _MAKES_A_CONTAINER
+
+
+def is_exit(node: ast.stmt) -> bool:
+    return isinstance(node, ast.If) and not node.orelse and isinstance(node.body[-1], JUMPS)
 
 
 def neighbours(context: Context, node: ast.stmt) -> tuple[list[ast.stmt], list[ast.stmt]]:
