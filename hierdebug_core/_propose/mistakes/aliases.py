@@ -70,9 +70,12 @@ def late_binding(context: Context, node: ast.For | ast.ListComp) -> Mends:
 def _end_of_parameters(context: Context, node: ast.Lambda | ast.FunctionDef) -> tuple[int, str]:
     """With what has to come between them and a further one."""
     defaults = filter(None, [*node.args.defaults, *node.args.kw_defaults])
-    parts: list[ast.AST] = [*every_parameter(node.args), *defaults]
-    if parts:
-        return max(context.layout.outer_span(each)[1] for each in parts), ", "
+    spans = [
+        *map(context.span, every_parameter(node.args)),
+        *map(context.layout.outer_span, defaults),
+    ]
+    if spans:
+        return max(end for _, end in spans), ", "
     start = context.span(node)[0]
     if isinstance(node, ast.Lambda):
         return start + len("lambda"), " "

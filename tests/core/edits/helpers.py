@@ -27,10 +27,10 @@ def _kinds(types):
     return {variable: frozenset(names.split()) for variable, names in (types or {}).items()}
 
 
-def suspect_in(text, name="f", lines=None, types=None, usual_types=None, **fields):
+def suspect_in(text, name="f", lines=None, types=None, usual_types=None, ordinal=0, **fields):
     """The function `name` as a suspect, all of whose lines ran unless `lines` says otherwise."""
     source = SourceFile(Path("example.py"), text)
-    wanted = next(found for found in functions_in(source) if found.name == name)
+    wanted = [found for found in functions_in(source) if found.name == name][ordinal]
     lines = lines or range(wanted.def_line, wanted.last_line + 1)
     return SuspectFunction(
         function=wanted,
@@ -41,7 +41,7 @@ def suspect_in(text, name="f", lines=None, types=None, usual_types=None, **field
     )
 
 
-def edits_of_constants(suspect, failures, **options):
+def edits_of_constants(suspect, failures, propose=propose_constant_edits, **options):
     """To all that the suspect's lines read, likeliest first."""
     reader = suspect.function
     constants = Constants((), [reader.source], lambda _: None)
@@ -49,7 +49,7 @@ def edits_of_constants(suspect, failures, **options):
         proposal
         for statement, lines in statements_at(reader, suspect.lines).items()
         for constant in constants.read_by(reader, statement)
-        for proposal in propose_constant_edits(suspect, lines[0], constant, failures, **options)
+        for proposal in propose(suspect, lines[0], constant, failures, **options)
     ]
     return sorted(found, key=lambda each: -each.prior)
 

@@ -66,6 +66,12 @@ def test_an_edit_that_no_mended_test_runs_is_refused(make_project):
     assert (type(verdict), verdict.reason) == (Rejected, "the tests did not run the edited lines")
 
 
+def test_an_edit_that_passes_by_chance_is_refused_and_the_test_is_not_blamed(make_project):
+    edit = {"list(range(3))": "[0] * (2 + int(__import__('os').urandom(1)[0] > 25))"}
+    verdict = verdict_on(make_project, COUNT, edit)
+    assert isinstance(verdict, Rejected)
+
+
 def test_an_edit_that_only_gets_the_failing_test_skipped_is_refused(make_project):
     tests = "def test_count():\n    if len(sizes()) == 2: pytest.skip()\n    assert False\n"
     assert verdict_on(make_project, tests) == Flaky("test_sizes.py::test_count")
