@@ -14,8 +14,11 @@ from realcode_bench._fitting.edit_options import Options, options_of
 from realcode_bench._fitting.faults import Sort, training_faults
 from realcode_bench._fitting.linear import Choice, Fitted, fit
 
-SHARES: dict[Sort, float] = {"Real changes": 0.4, "Planted slips": 0.3, "Everyday mistakes": 0.3}
-"""Of the faults, by weight. Releases hold few of the mistakes that are mended before a commit."""
+SHARES: dict[Sort, float] = {"Real changes": 0.45, "Planted slips": 0.45, "Everyday mistakes": 0.1}
+"""Of the faults, by weight. Releases hold few of the mistakes that are mended before a commit.
+
+The everyday ones are few, and with a larger share the fit only learns them by heart.
+"""
 
 STATED = {
     # Only a run shows these, so no example moves them.
@@ -56,7 +59,7 @@ STATED = {
 }
 # A planted variable is of any type, but a person's slip is usually of the right one.
 _NOT_FITTED = (signs.SAME_TYPE, signs.OTHER_TYPE)
-_PENALTY = 0.5
+_PENALTY = 1.5
 _SAMPLED = 60_000
 _LEAST_WEIGHT = 0.02
 _FOLDS = 3
