@@ -1,10 +1,14 @@
 """The part of the evidence that an edit is written from: the failures and the suspects."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from hierdebug_core._results import Case, Step
 from hierdebug_core._source.functions import Function
+
+# pytest's wording, and unittest's.
+_MISSED = re.compile(r"DID NOT RAISE (?:<class ')?(?:\w+\.)*(\w+)|\b(\w+) not raised")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +26,11 @@ class Failure:
     expected: str | None = None
     actual: str | None = None
     """The two sides of the comparison that failed, where there was one."""
+
+    @property
+    def missed_errors(self) -> list[str]:
+        """The classes of exception that the test waited for in vain."""
+        return [one or other for one, other in _MISSED.findall(self.message)]
 
 
 @dataclass(frozen=True, kw_only=True)

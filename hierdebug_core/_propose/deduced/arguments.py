@@ -15,9 +15,11 @@ from hierdebug_core._propose.deduced.signatures import Call, Callee, rename_keyw
 from hierdebug_core._protocol.replies import Place
 from hierdebug_core._source.functions import FunctionNode
 from hierdebug_core._source.patch import Replacement
+from hierdebug_core._source.syntax_trees import every_parameter
 
 _ONLY_ONE_LEFT, _ONE_OF_SEVERAL = 0.75, 0.3
 _MOST_CALLEES = 3
+_TOO_MANY = re.compile(r"positional arguments? but|got multiple values")
 
 
 def callees_named(project: Project, qualname: str, module: Module, line: int) -> list[Callee]:
@@ -71,6 +73,18 @@ def unexpected_keyword(
         yield Answer(
             chance, f"`{old}=` became `{name}=` in the calls of `{callee.name}`", edits, cause
         )
+
+
+def forgotten_self(callee: Callee, message: str) -> Iterator[Answer]:
+    """For a method that got too many arguments, because the object was the first."""
+    node, module = callee.node, callee.module
+    if not callee.owner or not isinstance(node, FunctionNode) or node.decorator_list:
+        return
+    names = [each.arg for each in every_parameter(node.args)]
+    if {"self", "cls"}.isdisjoint(names) and _TOO_MANY.search(message):
+        at, edits = module.source.text.index("(", module.span(node)[0]) + 1, Edits()
+        edits.add(module, Replacement(at, at, "self, " if names else "self"))
+        yield Answer(_ONLY_ONE_LEFT, f"`{node.name}` now takes `self`", edits)
 
 
 def changed_signature(

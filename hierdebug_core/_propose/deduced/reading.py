@@ -61,5 +61,6 @@ def answers_to(project: Project, failure: FailureReport) -> Iterator[Answer]:
             keyword = found[2] or ""
             by_git = list(arguments.changed_signature(project, callee, places[0], keyword))
             yield from by_git
+            yield from arguments.forgotten_self(callee, message)
             if keyword and not by_git:
                 yield from arguments.unexpected_keyword(project, callee, keyword, places)

@@ -4,8 +4,10 @@ import ast
 import bisect
 import builtins
 import re
+import sys
 from collections import Counter, defaultdict
 from functools import cached_property, lru_cache
+from types import ModuleType
 
 from hierdebug_core._propose.edits.syntax import DEFINITIONS, last_name, number_in
 from hierdebug_core._propose.edits.words import is_dunder, most_alike
@@ -96,6 +98,13 @@ class FileFacts:
         uses = Counter(callee for callees in self.applied_to.values() for callee in callees)
         own = (name for name, _ in uses.most_common() if "." in name or name in self.globals)
         return [name for name in own if not name.endswith("Error")][:_MOST_CONVERTERS]
+
+    def standard_module(self, spelling: str) -> ModuleType | None:
+        """The one that the file writes so, if we have loaded it anyway. Nothing is imported."""
+        head, dot, rest = spelling.partition(".")
+        name = self.modules.get(head, "")
+        is_standard = name.partition(".")[0] in sys.stdlib_module_names
+        return sys.modules.get(name + dot + rest) if is_standard else None
 
     def globals_like(self, name: str) -> list[str]:
         """The module's names, and the built-in ones that it uses, that are most like this one."""

@@ -5,7 +5,7 @@ import re
 
 from hierdebug_core._propose.edits.context import Context, Edit, Edits, Families
 from hierdebug_core._propose.edits.exits import is_operator
-from hierdebug_core._propose.edits.kinds import ITERABLE, MAPPING, NUMBER, TEXT, fit
+from hierdebug_core._propose.edits.kinds import ITERABLE, MAPPING, METHODS, NUMBER, TEXT, fit
 from hierdebug_core._propose.edits.signs import (
     AS_OPERATORS_DO,
     IN_FAILURE,
@@ -139,9 +139,7 @@ def probe_for_another_attribute(context: Context, node: ast.Call) -> Edits:
     ends = [context.span(part)[1] for part in parts if context.text(part) == whole]
     kinds = sorted(context.kinds.of(owner))
     known = {each for kind in kinds for each in context.suspect.attributes.get(kind, ())}
-    known |= {
-        each for kind in (dict, list, set, str) if kind.__name__ in kinds for each in dir(kind)
-    }
+    known |= {each for kind in kinds for each in METHODS.get(kind, ())}
     for new in most_alike(old, known, 2) if ends and old not in known else ():
         changes = [Replacement(end - len(old), end, new) for end in ends]
         changes.append(Replacement(*context.span(name), context.quoted(new)))

@@ -1,6 +1,7 @@
 """A rough idea of each expression's type, from what ran and from the text."""
 
 import ast
+from collections import deque
 from collections.abc import Mapping
 
 from hierdebug_core._propose.edits.signs import NEVER, ODD_TYPE, OTHER_TYPE, SAME_TYPE, SUITS
@@ -22,6 +23,10 @@ COLLECTION = SEQUENCE | MAPPING | SET
 ITERABLE = COLLECTION | {"generator"}
 BOOLEAN = frozenset({"bool"})
 NONE = frozenset({"NoneType"})
+METHODS = {
+    kind.__name__: frozenset(name for name in dir(kind) if not name.startswith("_"))
+    for kind in (str, bytes, list, dict, set, tuple, deque)
+}
 _BUILTIN = NUMBER | ITERABLE | BOOLEAN
 
 _RESULTS = {

@@ -1,8 +1,6 @@
 """Edits that put another name in the place of a variable, function, attribute or keyword."""
 
 import ast
-import sys
-from collections import deque
 from collections.abc import Iterable
 from itertools import chain, islice
 
@@ -15,7 +13,7 @@ from hierdebug_core._propose.edits.context import (
     Families,
     reach_of,
 )
-from hierdebug_core._propose.edits.kinds import agreement
+from hierdebug_core._propose.edits.kinds import METHODS, agreement
 from hierdebug_core._propose.edits.scope import BUILTINS, names_in
 from hierdebug_core._propose.edits.signs import (
     IN_DOCSTRING,
@@ -37,10 +35,6 @@ from hierdebug_core._propose.edits.words import (
 
 families = Families()
 
-_METHODS = {
-    kind.__name__: frozenset(name for name in dir(kind) if not name.startswith("_"))
-    for kind in (str, bytes, list, dict, set, tuple, deque)
-}
 _MOST_NAMES = 24
 _NAME_ERRORS = ("NameError", "UnboundLocalError")
 
@@ -172,12 +166,7 @@ def change_name(context: Context, node: ast.Name) -> Edits:
 
 
 def _module_attributes(context: Context, receiver: ast.expr) -> list[str]:
-    """Those of a standard module that we have loaded anyway. Nothing is imported for this."""
-    head, dot, rest = context.text(receiver).partition(".")
-    name = context.facts.modules.get(head, "")
-    if name.partition(".")[0] not in sys.stdlib_module_names:
-        return []
-    module = sys.modules.get(name + dot + rest)
+    module = context.facts.standard_module(context.text(receiver))
     return [found for found in dir(module) if not found.startswith("_")] if module else []
 
 
@@ -185,8 +174,8 @@ def _other_attributes(context: Context, node: ast.Attribute) -> dict[str, str]:
     """Each with the best of the reasons to think of it."""
     facts, receiver = context.facts, last_name(node.value)
     kind = context.kinds.of(node.value)
-    methods = [_METHODS[name] for name in sorted(kind) if name in _METHODS]
-    guessed = methods or [group for group in _METHODS.values() if node.attr in group][:2]
+    methods = [METHODS[name] for name in sorted(kind) if name in METHODS]
+    guessed = methods or [group for group in METHODS.values() if node.attr in group][:2]
     own = [found for name in sorted(kind) for found in context.suspect.attributes.get(name, ())]
     own += context.members if receiver in ("self", "cls") else ()
     classes = (members for members in facts.members.values() if node.attr in members)

@@ -1,7 +1,6 @@
 """What the failing tests say of an exception that the code should raise."""
 
 import re
-import sys
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -11,7 +10,6 @@ from hierdebug_core._propose.edits.scope import BUILTINS
 
 # Each of these has pytest's wording first, and unittest's second.
 _ASKED = re.compile(r"(?:\braises|\bassertRaises\w*)\(\s*\(?\s*(?:\w+\.)*(\w+)")
-_MISSED = re.compile(r"DID NOT RAISE (?:<class ')?(?:\w+\.)*(\w+)|\b(\w+) not raised")
 _WORDING = re.compile(
     r"""(?:match=|assertRaisesRegexp?\(\s*[\w.]+,\s*)r?["']\^?([\w ,:'-]+)\$?["']"""
 )
@@ -27,7 +25,7 @@ class WantedErrors:
     @cached_property
     def missed(self) -> list[str]:
         """The classes that a test waited for in vain."""
-        found = (one or other for one, other in _MISSED.findall(self._messages))
+        found = (name for each in self._failures for name in each.missed_errors)
         return list(dict.fromkeys(found))[:_MOST_CLASSES]
 
     @cached_property
@@ -63,10 +61,8 @@ def spelling_of(error: str, facts: FileFacts) -> str | None:
         (name for name in facts.globals if error in facts.attributes.get(name, ())), None
     ):
         return f"{owner}.{error}"
-    # Only standard modules that we have loaded anyway. Nothing is imported for this.
-    for name, module in facts.modules.items():
-        found = getattr(sys.modules.get(module), error, None)
-        is_standard = module.partition(".")[0] in sys.stdlib_module_names
-        if is_standard and isinstance(found, type) and issubclass(found, Exception):
+    for name in facts.modules:
+        found = getattr(facts.standard_module(name), error, None)
+        if isinstance(found, type) and issubclass(found, Exception):
             return f"{name}.{error}"
     return None

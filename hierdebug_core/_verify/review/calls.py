@@ -1,6 +1,5 @@
 """Signs in what a patch does on calls that no test makes."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 
 from hierdebug_core._evidence.situation import Failure
@@ -9,7 +8,6 @@ from hierdebug_core._verify.review.sign import Sign
 
 CHANGES = frozenset({"near_changes", "far_changes", "untested_changes"})
 """The signs that only count the calls that differ. Even a right fix has some."""
-_WANTS_AN_EXCEPTION = re.compile(r"DID NOT RAISE|not raised")
 _ENOUGH_INPUTS = 10
 _ENOUGH_NEIGHBOURS = 5
 
@@ -27,7 +25,7 @@ def signs_in_calls(behaviour: Behaviour | None, failures: Sequence[Failure]) -> 
         doubt = "What it changes shows in none of the calls that could be tried."
         yield Sign("unwatched", 1, doubt)
         return
-    may_raise = any(_WANTS_AN_EXCEPTION.search(failure.message) for failure in failures)
+    may_raise = any(failure.missed_errors for failure in failures)
     known = {(row.call.function, row.old.kind) for row in behaviour.rows}
     known |= {(row.call.function, row.new.kind) for row in behaviour.rows if not row.call.varied}
 

@@ -211,3 +211,11 @@ def test_reordered_parameters_leave_alone_the_calls_that_were_updated(make_proje
     edit(root, "pay.py", "amount, log, rate", "rate, log, amount")
     edit(root, "app.py", "a, None, b", "b, None, a")
     check(root, {"app.py": {"5, None, 2": "2, None, 5"}}, ran=[("pay.py", "fee")])
+
+
+@pytest.mark.parametrize(("parameters", "call"), [("", ""), ("amount", "3"), ("n", "n=3")])
+def test_a_method_that_lacks_self_gets_it(make_project, parameters, call):
+    tax = f"class Tax:\n    def due({parameters}):\n        return 1\n"
+    root = make_project({"tax.py": tax, "test_it.py": f"from tax import Tax\nTax().due({call})\n"})
+    with_self = ", ".join(filter(None, ["self", parameters]))
+    check(root, {"tax.py": {f"due({parameters})": f"due({with_self})"}})
