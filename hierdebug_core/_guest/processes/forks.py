@@ -17,7 +17,7 @@ from ..._protocol.requests import Batch, Job
 from ..._protocol.wire import encode
 from .. import guard
 from .channel import send, write_all
-from .timers import Clock
+from .timers import Clock, Stuck
 
 _GRACE_SECONDS = 0.5
 # A process that a test has forked may hold the pipe open, so a line says when a job is done.
@@ -58,6 +58,9 @@ def _take_turns(turns: Sequence[_Turn], work: Work, descriptor: int) -> None:
         is_awaited = index != turns[-1][0]
         try:
             is_fit = work(index, descriptor, is_awaited)
+        except Stuck:
+            # It was interrupted after its test, as while a huge wrong value was being described.
+            return
         except BaseException:
             send(descriptor, JobReply(index, Fault(traceback.format_exc())))
             return
@@ -115,7 +118,7 @@ class _Fork:
         os.close(self.pipe)
         _, status = os.waitpid(self._pid, 0)
         code = os.waitstatus_to_exitcode(status)
-        timed_out = self._interrupted or -code in (signal.SIGVTALRM, signal.SIGPROF)
+        timed_out = self._was_signalled or -code in (signal.SIGVTALRM, signal.SIGPROF)
         return self._next_job("timeout" if timed_out else "crashed", code)
 
     def _wait_anew(self) -> None:

@@ -8,7 +8,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, partial
-from types import FrameType
 
 _set_timer = getattr(signal, "setitimer", None)
 _set_handler = signal.signal
@@ -33,11 +32,9 @@ class Alarm:
 
     rang = False
 
-    def ring(self, _: int, frame: FrameType | None) -> None:
-        # Raised on the way out of the limit, it would keep the timers from being stopped.
-        if frame is None or frame.f_code not in _LEAVING:
-            self.rang = True
-            raise Stuck("ran out of time")
+    def ring(self, *_: object) -> None:
+        self.rang = True
+        raise Stuck("ran out of time")
 
 
 class _Watchdog:
@@ -96,6 +93,3 @@ def cpu_limit(seconds: float, alarm: Alarm | None = None) -> Iterator[None]:
     finally:
         _set_timer(signal.ITIMER_PROF, 0)
         _set_timer(signal.ITIMER_VIRTUAL, 0)
-
-
-_LEAVING = (vars(cpu_limit)["__wrapped__"].__code__, type(cpu_limit(0)).__exit__.__code__)
