@@ -15,6 +15,7 @@ from hierdebug_core._search.origin import sign_of_many_edits, signs_in_origin, s
 from hierdebug_core._source.patch import Patch
 from hierdebug_core._verify.review.behaviour import Behaviour, simplest_first
 from hierdebug_core._verify.review.calls import CHANGES
+from hierdebug_core._verify.review.guesses import signs_in_guess
 from hierdebug_core._verify.review.review import Review, review
 from hierdebug_core._verify.review.sign import (
     CHIEF_RIVALS,
@@ -172,6 +173,8 @@ class Chooser:
         signs += signs_of_rewiring(branch, self._passing_tests)
         if not any(edit.draft.is_deduced for edit in branch.edits):
             signs += signs_of_undefined_names(branch.version.patch, mended)
+        if all(edit.draft.is_guess for edit in branch.edits):
+            signs += signs_in_guess(branch.version.patch)
         return signs
 
     def _signs(self, branch: Branch) -> list[Sign]:

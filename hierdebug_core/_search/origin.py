@@ -37,6 +37,9 @@ def signs_in_origin(branch: Branch, mended_tests: int) -> Iterator[Sign]:
     )
     if all(draft.mistake for draft in drafts):
         yield Sign("mends_mistake", 1, support=drafts[0].mistake)
+    if depth := max(edit.features.depth for edit in branch.edits):
+        support = "It mends a callee, and does not just make up for it in the caller."
+        yield Sign("in_callee", math.log1p(depth), support=support)
     if guesses := sum(child.gain != Gain.FIXES for _, child in steps):
         # Each guess is one more way to fit the tests by chance, and each test one fewer.
         freedom = guesses / max(mended_tests, 1)

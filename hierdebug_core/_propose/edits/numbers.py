@@ -215,6 +215,9 @@ def off_by_one(context: Context, node: ast.expr) -> Edits:
     match node:
         case ast.BinOp(op=ast.Add() | ast.Sub(), right=right) if number_in(right) is not None:
             return
+    sides = ast.iter_child_nodes(parent) if isinstance(parent, ast.Compare) else ()
+    if any(number_in(side) is not None for side in sides):
+        return  # People would change the number, and not write `n + 1 >= 3`.
     kind, is_position = context.kinds.of(node), _is_position(context, node)
     signs = (
         fit(kind, INTEGER if is_position else NUMBER),

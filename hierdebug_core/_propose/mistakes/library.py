@@ -41,7 +41,7 @@ _MISREAD_PATTERNS = (
     ),
 )
 _MISREAD_FORMATS = (
-    (r"(?<=%[HI]:)%m", "%M", "`%m` is the month, and `%M` the minute."),
+    (r"(?<=%[HI]:)%[mS]", "%M", "The minutes, which follow the hours, are `%M`."),
     (r"(?<=%[Yyd][-/.])%M|%M(?=[-/.]%[dYy])", "%m", "`%M` is the minute, and `%m` the month."),
 )
 _ANGLE_TAKERS = frozenset({"sin", "cos", "tan"})

@@ -12,6 +12,7 @@ from hierdebug_core._source.patch import Patch
 from hierdebug_core._verify.review.sign import Sign
 
 _CHECKS_IN_A_LOOP = 4
+_OF_A_CHECK = ("AssertionError", "Failed")
 _PLAIN_ANSWERS = (None, "None", "True", "False", "''", "[]", "{}", "()")
 
 
@@ -23,6 +24,8 @@ def signs_in_failures(mended: Sequence[Failure]) -> Iterator[Sign]:
     yield Sign("checks", math.log(checks / tests))
     if checks == 1:
         yield Sign("one_check", 1, "A single assertion tells it from the old code.")
+    if any(each.exception not in _OF_A_CHECK for each in mended):
+        yield Sign("ends_crash", 1)
     if all(map(_is_easy_to_meet, mended)):
         doubt = "The failed check compares with no telling value, so it is easy to meet by chance."
         yield Sign("plain_answer", 1, doubt)
@@ -46,7 +49,7 @@ def tests_through(baseline: Baseline, patch: Patch) -> set[str]:
 
 
 def _is_easy_to_meet(failure: Failure) -> bool:
-    if failure.exception in ("AssertionError", "Failed"):
+    if failure.exception in _OF_A_CHECK:
         return failure.expected in _PLAIN_ANSWERS
     return "assert" not in failure.source and "==" not in failure.source + failure.statement
 

@@ -14,7 +14,7 @@ from hierdebug_core._source.patch import FileChange, Patch
 from hierdebug_core._verify.review.sign import Sign
 from hierdebug_core._verify.review.special_cases import NEUTRAL, literals
 
-_TOKEN = re.compile(r"\w+|[<>=!/*+-]+|\S")
+TOKEN = re.compile(r"\w+|[<>=!/*+-]+|\S")
 _UNDEFINED = re.compile(r"NameError: name '(\w+)' is not defined")
 _OPPOSITES = [(ast.Eq, ast.NotEq), (ast.Is, ast.IsNot), (ast.In, ast.NotIn)]
 
@@ -29,7 +29,7 @@ def signs_in_text(patch: Patch, failures: Sequence[Failure]) -> Iterator[Sign]:
 def signs_of_undefined_names(patch: Patch, mended: Sequence[Failure]) -> Iterator[Sign]:
     """A guess mends a `NameError` only if it defines the name, or swaps it for another variable."""
     for name in sorted({m[1] for each in mended if (m := _UNDEFINED.match(each.message))}):
-        before, after = _edited_lines(patch)
+        before, after = edited_lines(patch)
         old, new = _words(before), _words(after)
         # Among all builtins, some function would pass by chance.
         is_called = (name, "(") in _pairs(before)
@@ -41,7 +41,7 @@ def signs_of_undefined_names(patch: Patch, mended: Sequence[Failure]) -> Iterato
 
 
 def _words(code: str) -> Counter[str]:
-    tokens = _TOKEN.findall(code)
+    tokens = TOKEN.findall(code)
     return Counter(each for each in tokens if each.isidentifier() and not iskeyword(each))
 
 
@@ -140,14 +140,14 @@ def _of_values(
 def _unfamiliarity(change: FileChange) -> float:
     """The share of the neighbouring tokens that it brings together and the file never did."""
     known = set(_pairs(change.before.text))
-    old, new = _edited_lines([change])
+    old, new = edited_lines([change])
     added = set(_pairs(new)) - set(_pairs(old))
     strange = sum(pair not in known for pair in added)
     # In a short file nearly everything is new, which then says nothing.
     return strange / (len(added) + 1) * len(known) / (len(known) + 500)
 
 
-def _edited_lines(changes: Iterable[FileChange]) -> tuple[str, str]:
+def edited_lines(changes: Iterable[FileChange]) -> tuple[str, str]:
     """Their text before and after."""
     hunks = [(change, hunk) for change in changes for hunk in change.hunks]
     return (
@@ -157,4 +157,4 @@ def _edited_lines(changes: Iterable[FileChange]) -> tuple[str, str]:
 
 
 def _pairs(text: str) -> Iterator[tuple[str, str]]:
-    return pairwise(_TOKEN.findall(text))
+    return pairwise(TOKEN.findall(text))
