@@ -28,7 +28,7 @@ def fix_sections(screen: Screen, outcome: Outcome, *, refactoring: bool) -> Iter
         yield Section(f"Confidence: {confidence.level}", reasons, 6, "reason", most=3)
     if outcome.slug == "unconvincing" and outcome.alternatives:
         refused = _diff(screen, outcome.alternatives[0], outcome.root, context=screen.verbose)
-        yield Section("An edit that passes, but is probably wrong", refused, 9)
+        yield Section("An edit that passes, but may well be wrong", refused, 9)
     if outcome.disagreement and outcome.alternatives and outcome.slug == "thin-evidence":
         difference = screen.prose(phrases.describe_disagreement(outcome.disagreement), most_rows=3)
         rival = _diff(screen, outcome.alternatives[0], outcome.root, context=screen.verbose)

@@ -65,7 +65,7 @@ class Chooser:
         self.reviewed: dict[Branch, Reviewed] = {}
 
     def rank(self, evidence: Evidence, solutions: Sequence[Branch]) -> list[Branch]:
-        """Those that are more likely right than wrong, best first.
+        """Those that are likely enough to be right, best first.
 
         The methods below judge each of `solutions` against the others.
         """

@@ -89,7 +89,7 @@ def _best_repair(search: Search, gate: Gate) -> Repair:
 
 
 def _refused(search: Search) -> Repair:
-    """The edits that pass but are more likely wrong than right. They are still evidence."""
+    """The edits that pass but are too doubtful to offer. They are still evidence."""
     search.unoffered()
     if not (branches := search.chooser.alternatives(None)[:_ALTERNATIVES]):
         return Repair()

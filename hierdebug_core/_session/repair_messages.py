@@ -85,7 +85,7 @@ def _of_refused(problem: Problem, repair: Repair) -> Outcome:
     sentences = [
         f"No convincing fix for {name_tests(problem.at_stake)}.",
         f"{'It passes' if len(tests) == 1 else 'They pass'} with an edit at {place}",
-        f"({'; '.join(repair.explanation)}), which is a clue, but more likely wrong than right.",
+        f"({'; '.join(repair.explanation)}), which is a clue, but too doubtful to call a fix.",
         *confidence.reasons[:2],
         *repair.notes,
         "If it is right, a few more assertions will show that.",
