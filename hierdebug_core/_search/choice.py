@@ -11,7 +11,12 @@ from hierdebug_core._results import Confidence, Disagreement
 from hierdebug_core._runner.runner import Runner, Version
 from hierdebug_core._runner.start_errors import StartFailed
 from hierdebug_core._search.branch import Branch
-from hierdebug_core._search.origin import sign_of_many_edits, signs_in_origin, signs_of_rewiring
+from hierdebug_core._search.origin import (
+    sign_of_many_edits,
+    sign_of_suite,
+    signs_in_origin,
+    signs_of_rewiring,
+)
 from hierdebug_core._source.patch import Patch
 from hierdebug_core._verify.review.behaviour import Behaviour, simplest_first
 from hierdebug_core._verify.review.calls import CHANGES
@@ -46,7 +51,8 @@ class Reviewed:
     review: Review
     outcomes: Hashable | None
     """Equal for patches that behave alike on the varied calls. None if none could be made."""
-    revealed_failures: int
+    further_failures: int
+    """Of tests that the search does not work on."""
     is_preferred: bool = False
     """By the tie breaker."""
 
@@ -84,7 +90,7 @@ class Chooser:
         self._field = sorted(reviewed, key=lambda each: -self.odds(each))
         accepted = [each for each in self._field if self.chance(each) >= LEAST_CHANCE]
         # Those that are accepted together mostly behave alike, so the simplest is the best.
-        return sorted(accepted, key=lambda each: (self._failures(each), len(each.edits)))
+        return sorted(accepted, key=lambda each: (self._failures(each), *_plainness(each)))
 
     def decide(self, best: Branch) -> Branch:
         """`best`, unless the choice is close and the tie breaker prefers its chief rival."""
@@ -163,7 +169,7 @@ class Chooser:
         return [each for kind, each in found.items() if kind != self._behaviour(branch)]
 
     def _failures(self, branch: Branch) -> int:
-        return len(branch.failing or ()) + self.reviewed[branch].revealed_failures
+        return len(branch.failing or ()) + self.reviewed[branch].further_failures
 
     def _own_signs(self, branch: Branch) -> list[Sign]:
         """Those that cost no run."""
@@ -174,7 +180,7 @@ class Chooser:
         if not any(edit.draft.is_deduced for edit in branch.edits):
             signs += signs_of_undefined_names(branch.version.patch, mended)
         if all(edit.draft.is_guess for edit in branch.edits):
-            signs += signs_in_guess(branch.version.patch)
+            signs += [*signs_in_guess(branch.version.patch), sign_of_suite(self._passing_tests)]
         return signs
 
     def _signs(self, branch: Branch) -> list[Sign]:
@@ -242,6 +248,11 @@ def _outcomes_of(branch: Branch, behaviour: Behaviour | None) -> Hashable | None
         # All such patches would seem to agree. Only those that edit the same lines are likely to.
         return frozenset(edit.draft.place for edit in branch.edits)
     return tuple((call.arguments, new.fingerprint) for call, _, new in behaviour.rows)
+
+
+def _plainness(branch: Branch) -> tuple[int, bool]:
+    """An edit that is no guess also comes with its reason."""
+    return len(branch.edits), any(edit.draft.is_guess for edit in branch.edits)
 
 
 def _edits_of(branch: Branch) -> set[Hashable]:

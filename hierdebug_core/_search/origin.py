@@ -10,7 +10,7 @@ from hierdebug_core._verify.review.sign import Sign
 
 # What a slip's mend scores. Measured from there, a sign is a doubt only for a stranger edit.
 _USUAL_PRIOR, _USUAL_SHARE = 0.03, 0.1
-_WELL_TESTED = 100
+_FEW_TESTS, _WELL_TESTED = 10, 100
 _NOTABLY_MANY, _MOST_COUNTED = 4, 9
 _REWIRING = frozenset(
     {"number", "sign", "off-by-one", "constant", "literal", "truth", "negation", "comparison",
@@ -56,6 +56,13 @@ def signs_of_rewiring(branch: Branch, passing_tests: int) -> Iterator[Sign]:
         share = min(math.log1p(passing_tests) / math.log1p(_WELL_TESTED), 1)
         doubt = f"It changes the logic of code that passes {count(passing_tests, 'test')}."
         yield Sign("rewires", share, doubt)
+
+
+def sign_of_suite(passing_tests: int) -> Sign:
+    """For a guess. The bugs that survive a large suite seldom have one as their fix."""
+    share = math.log(max(passing_tests, _FEW_TESTS) / _FEW_TESTS, _WELL_TESTED / _FEW_TESTS)
+    doubt = "It is a guess, and a bug that so many other tests miss often needs more than that."
+    return Sign("large_suite", min(share, 1), doubt)
 
 
 def sign_of_many_edits(passing_edits: int) -> Sign:

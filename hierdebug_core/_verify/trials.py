@@ -109,6 +109,18 @@ class Trials:
         is_broken = test and first_to_fail([test], version) and not first_to_fail([test], ORIGINAL)
         return test if is_broken else None
 
+    def unsampled_tests_mended_by(self, problem: Problem, version: Version) -> int:
+        """Of many failing tests, the search works on a sample."""
+        baseline = problem.baseline
+        tests = baseline.runnable(t for t in baseline.failing if t not in problem.failing)
+        orders = [*map(baseline.order, baseline.within(tests, _UNSAMPLED_SECONDS))]
+        if not orders:
+            return 0
+        return sum(
+            each.passed
+            for each in self._runner.run_tests(orders, version, baseline.guarded).reports
+        )
+
     def of_patch(self, problem: Problem, patch: Patch) -> tuple[Trial, Version]:
         """For someone who waits: the failing tests, and the quickest that reach the edit.
 

@@ -94,6 +94,9 @@ START = {
     "breaks_example": -2.5,
     "mends_example": 1.5,
 }
+# The kinds of edit were written after reading the real training bugs, so guesses do better on
+# those than on others, and a fit would not see the need for this.
+STATED = {"large_suite": -0.7}
 # From 2 to 8 the loss on packages left out is the same, and a larger one steadies the rare signs.
 _PENALTY = 8.0
 # The judge accepts some odd edits that nobody would merge, which draws `usual_edit` down until
@@ -154,7 +157,7 @@ def fit_to(lessons: Sequence[Lesson]) -> dict[str, float]:
     choices = [
         # The empty option stands for a fix that the search did not find.
         Choice(
-            [*(edit.signs for edit in each.edits), {}],
+            [*(_fitted_signs(edit) for edit in each.edits), {}],
             [at for at, edit in enumerate(each.edits) if edit.is_right] or [len(each.edits)],
         )
         for each in lessons
@@ -162,7 +165,11 @@ def fit_to(lessons: Sequence[Lesson]) -> dict[str, float]:
     ]
     # A doubt must not turn into a merit by chance, since its sentence is shown as a doubt.
     bounds = {name: (0, None) if start > 0 else (None, 0) for name, start in START.items()}
-    return fit(choices, penalty=_PENALTY, centre=START, bounds=bounds | _OWN_BOUNDS)
+    return fit(choices, penalty=_PENALTY, centre=START, bounds=bounds | _OWN_BOUNDS) | STATED
+
+
+def _fitted_signs(edit: Edit) -> dict[str, float]:
+    return {name: value for name, value in edit.signs.items() if name not in STATED}
 
 
 def calibration(lessons: Sequence[Lesson]) -> str:

@@ -31,7 +31,7 @@ def _signs(patch: Patch) -> Iterator[Sign]:
     old, new = edited_lines(patch)
     was, now = Counter(TOKEN.findall(old)), Counter(TOKEN.findall(new))
     lost, won = was - now, now - was
-    size = (1 + lost.total() + won.total()) / (1 + _USUAL_TOKENS)
+    size = (1 + max(lost.total() + won.total(), _USUAL_TOKENS)) / (1 + _USUAL_TOKENS)
     yield Sign("size", math.log(size), "It is a long edit, and so has many ways to fit the tests.")
     if _lines_of(old) == _lines_of(new):
         yield Sign("only_moves", 1, support="It only moves a statement, and invents nothing.")
@@ -75,10 +75,20 @@ def _of_stated_values(change: FileChange) -> Iterator[Sign]:
     was, now = ([*_stated_values(tree)] for tree in trees) if len(trees) == 2 else ([], [])
     for old, new in zip(was, now, strict=True) if len(was) == len(now) else ():
         is_word = isinstance(old, str) and re.fullmatch(r"[\w -]+", old)
-        if old != new and (is_word or type(old) in (int, float)):
+        if old != new and (is_word or type(old) in (int, float)) and not _rounds(old, new):
             doubt = f"It alters the stated value `{shortened(repr(old), 40)}`, which may be right."
             yield Sign("alters_value", 1, doubt)
             return
+
+
+def _rounds(old: object, new: object) -> bool:
+    """As from 61 to 60, where the old number looks like the slip."""
+    return (
+        isinstance(old, int)
+        and isinstance(new, int)
+        and abs(old - new) == 1
+        and new % 10 == 0 < new
+    )
 
 
 def _stated_values(node: ast.AST) -> Iterator[object]:

@@ -7,8 +7,7 @@ from typing import NamedTuple
 from hierdebug_core._rank.weights import weigh
 from hierdebug_core._results import Confidence
 
-LEAST_CHANCE, HIGH_CHANCE = 2 / 3, 0.9
-"""Above even odds, since a wrong fix is worse than none, and a refused edit is still shown."""
+LEAST_CHANCE, HIGH_CHANCE = 0.5, 0.9
 CHIEF_RIVALS = 2
 """An edit is weighed against this many others, both in a run and when the weights are fitted."""
 UNKNOWN_RIVALRY = 0.25

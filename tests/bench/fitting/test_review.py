@@ -10,7 +10,7 @@ from hierdebug_core import Cancellation
 from hierdebug_core._rank import weights as weights_file
 from realcode_bench._cli.main import main
 from realcode_bench._fitting.linear import Choice, fit
-from realcode_bench._fitting.review import START, Edit, Lesson, calibration, fit_to
+from realcode_bench._fitting.review import START, STATED, Edit, Lesson, calibration, fit_to
 from realcode_bench._fitting.small_programs import small_programs
 
 
@@ -42,7 +42,7 @@ def test_a_package_is_judged_by_what_the_others_taught():
 
 
 def test_the_bundled_weights_have_every_sign():
-    assert weights_file.weights_of("review").keys() == START.keys()
+    assert weights_file.weights_of("review").keys() == START.keys() | STATED.keys()
 
 
 @pytest.mark.slow

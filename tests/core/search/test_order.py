@@ -27,7 +27,14 @@ def queue_of(*candidates):
 
 
 def edit(line, prior, **options):
-    draft = Fake(place=Place(Path("a.py"), line), kind="name", is_deduced=False, constant=None)
+    draft = Fake(
+        place=Place(Path("a.py"), line),
+        kind="name",
+        is_deduced=False,
+        is_guess=True,
+        is_guess=True,
+        constant=None,
+    )
     return Scored(draft=draft, features=Features(prior, 1.0), **options)
 
 
