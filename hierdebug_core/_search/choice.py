@@ -90,7 +90,7 @@ class Chooser:
         self._field = sorted(reviewed, key=lambda each: -self.odds(each))
         accepted = [each for each in self._field if self.chance(each) >= LEAST_CHANCE]
         # Those that are accepted together mostly behave alike, so the simplest is the best.
-        return sorted(accepted, key=lambda each: (self._failures(each), *_plainness(each)))
+        return sorted(accepted, key=self._plainness)
 
     def decide(self, best: Branch) -> Branch:
         """`best`, unless the choice is close and the tie breaker prefers its chief rival."""
@@ -159,6 +159,16 @@ class Chooser:
             if other and other.fingerprint != new.fingerprint and other.text != new.text:
                 return Disagreement(call=call.text, with_fix=new.text, with_alternative=other.text)
         return None
+
+    def _plainness(self, branch: Branch) -> tuple[float, ...]:
+        """Least for the one to show. An edit that is no guess also comes with its reason."""
+        is_guess = any(edit.draft.is_guess for edit in branch.edits)
+        return (
+            self._failures(branch),
+            len(branch.edits),
+            is_guess,
+            -self.odds(branch) * branch.score,
+        )
 
     def _rivals(self, branch: Branch) -> list[Branch]:
         """The best of each other behaviour that mends as many tests, best first."""
@@ -248,11 +258,6 @@ def _outcomes_of(branch: Branch, behaviour: Behaviour | None) -> Hashable | None
         # All such patches would seem to agree. Only those that edit the same lines are likely to.
         return frozenset(edit.draft.place for edit in branch.edits)
     return tuple((call.arguments, new.fingerprint) for call, _, new in behaviour.rows)
-
-
-def _plainness(branch: Branch) -> tuple[int, bool]:
-    """An edit that is no guess also comes with its reason."""
-    return len(branch.edits), any(edit.draft.is_guess for edit in branch.edits)
 
 
 def _edits_of(branch: Branch) -> set[Hashable]:

@@ -11,7 +11,7 @@ from hierdebug_core._verify.review.sign import Sign
 # What a slip's mend scores. Measured from there, a sign is a doubt only for a stranger edit.
 _USUAL_PRIOR, _USUAL_SHARE = 0.03, 0.1
 _FEW_TESTS, _WELL_TESTED = 10, 100
-_NOTABLY_MANY, _MOST_COUNTED = 4, 9
+_NOTABLY_MANY, _MOST_COUNTED = 4, 6
 _REWIRING = frozenset(
     {"number", "sign", "off-by-one", "constant", "literal", "truth", "negation", "comparison",
      "operator", "connective", "order", "condition", "expression", "branch", "pair"}
