@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Iterator
 
 from hierdebug_core._propose.edits import blocks
 from hierdebug_core._propose.edits.context import Context, brief
@@ -60,7 +61,7 @@ def dropped_answer(context: Context, node: ast.Expr) -> Mends:
     name, text, span = last_name(call), context.text(node), context.span(node)
     is_own = isinstance(call.func, ast.Name) or context.text(call.func) == f"self.{name}"
     callees = context.facts.definitions.get(name, []) if is_own else []
-    parts = [part for callee in callees for part in ast.walk(callee)]
+    parts = [part for callee in callees for part in _own_parts(callee)]
     if any(isinstance(part, ast.Yield | ast.YieldFrom) for part in parts):
         if not isinstance(context.layout.root, ast.AsyncFunctionDef):
             why = f"`{name}` is a generator, so calling it does nothing by itself."
@@ -71,6 +72,14 @@ def dropped_answer(context: Context, node: ast.Expr) -> Mends:
             why = f"The result of `{name}` was dropped, so the caller got `None`."
             is_recursive = name == context.suspect.function.name
             yield Mend(replaced(span, f"return {text}"), why, is_sure=is_recursive)
+
+
+def _own_parts(node: ast.AST) -> Iterator[ast.AST]:
+    """Without those of the functions inside it."""
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, (*DEFINITIONS, ast.Lambda)):
+            yield child
+            yield from _own_parts(child)
 
 
 def _ends_the_function(context: Context, node: ast.stmt) -> bool:
@@ -108,7 +117,7 @@ def result_of_a_change_in_place(context: Context, node: ast.Call) -> Mends:
 @checks.add(ast.Assign)
 def assignment_to_a_new_local(context: Context, node: ast.Assign) -> Mends:
     target, root = node.targets[0], context.layout.root
-    if not isinstance(target, ast.Name) or not context.scope.is_unused(name := target.id):
+    if not isinstance(target, ast.Name) or context.scope.reads[name := target.id]:
         return
     if any(name in getattr(part, "names", ()) for part in context.layout.parents):
         return

@@ -118,6 +118,7 @@ LIBRARY = [
     "from decimal import Decimal\ndef f(x):\n return Decimal(«x|str(x)»)\nstr(f(0.1)) == '0.1'",
 ]
 SOUND = [
+    "def g():\n def inner():\n  yield\ndef f():\n g()\nf()",
     "def f(s, log):\n log.replace(s)\n print(s)\nf('a', type('L', (), {'replace': print})())",
     "def f(xs):\n return [[0] * 2 for _ in xs], [0] * 2, dict.fromkeys(xs, 0)\nf([1])",
     "def f(xs):\n return [sorted(xs, key=lambda x: x * n) for n in xs]\nf([1])",

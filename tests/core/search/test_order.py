@@ -32,7 +32,6 @@ def edit(line, prior, **options):
         kind="name",
         is_deduced=False,
         is_guess=True,
-        is_guess=True,
         constant=None,
     )
     return Scored(draft=draft, features=Features(prior, 1.0), **options)
