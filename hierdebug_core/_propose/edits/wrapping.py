@@ -141,6 +141,9 @@ def _wrappings(context: Context, node: ast.expr, *, is_sure: bool) -> Edits:
     if isinstance(node, ast.GeneratorExp):
         argument = argument[1:-1]
     is_difference = isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub)
+    # Changing the result's sign would mend any mirrored answer, wherever its cause lies.
+    is_result = isinstance(context.parent(node), ast.Return) and not is_difference
+    conversions = hints.conversions - ({"abs(@)"} if is_result else set())
     for template, suits, words in _WRAPPERS:
         suited, name = fit(kind, suits), template.partition("(")[0].removeprefix("@.")
         if suited == NEVER or (suited == SUITS) != is_sure or name in (inner, around):
@@ -160,9 +163,7 @@ def _wrappings(context: Context, node: ast.expr, *, is_sure: bool) -> Edits:
             raised,
             when(hints.mentions(words), IN_DOCSTRING),
             when(name in context.facts.calls, "called in the file"),
-            CONVERTS_VALUE
-            if template in hints.conversions
-            else when(template in converts, EXPECTED),
+            CONVERTS_VALUE if template in conversions else when(template in converts, EXPECTED),
             when(is_difference and name == "abs", "of a difference"),
         )
         yield context.rewrite(node, text, Binding.ATOM, label)
@@ -170,7 +171,7 @@ def _wrappings(context: Context, node: ast.expr, *, is_sure: bool) -> Edits:
         context.parent(node), ast.UnaryOp
     ):
         mirrored = any(wanted == -got for wanted, got in hints.number_pairs)
-        sign = "sign", "add", fit(kind, NUMBER), when(mirrored, EXPECTED)
+        sign = "sign", "add", fit(kind, NUMBER), when(mirrored and not is_result, EXPECTED)
         yield context.rewrite(node, f"-{context.operand(node, Binding.SIGN)}", Binding.SIGN, sign)
 
 
