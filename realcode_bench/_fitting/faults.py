@@ -95,8 +95,7 @@ def training_faults(cancellation: Cancellation) -> Iterator[Fault]:
         planted = planted_faults(package, history.releases[-1].read(package, cancellation))
         yield from islice(planted, _SLIPS)
     for bug in everyday_bugs():
-        old, new = bug.faulty.encode(), bug.fixed.encode()
-        yield from everyday_faults(bug.package, old, new)
+        yield from everyday_faults(bug.package, bug.faulty.encode(), bug.fixed.encode())
 
 
 def everyday_faults(package: str, old: bytes, new: bytes) -> Iterator[Fault]:

@@ -31,6 +31,13 @@ def stands_alone(context: Context, node: ast.stmt) -> bool:
     )
 
 
+def first_statement(context: Context) -> ast.stmt | None:
+    """The function's first before which a line can go."""
+    root = context.layout.root
+    body = root.body if isinstance(root, DEFINITIONS) else ()
+    return next((each for each in body if stands_alone(context, each)), None)
+
+
 def lines_of(context: Context, node: ast.stmt) -> Span:
     last = node.end_lineno or node.lineno
     return context.source.line_start(node.lineno), context.source.line_start(last + 1)

@@ -50,7 +50,7 @@ def fresh_defaults(context: Context, value: ast.expr) -> Iterator[Edit]:
     root, text = context.layout.root, context.text(value)
     if not isinstance(root, DEFINITIONS) or text not in ("[]", "{}", "set()", "list()", "dict()"):
         return
-    first = next((each for each in root.body if blocks.stands_alone(context, each)), None)
+    first = blocks.first_statement(context)
     start = context.span(value)[0]
     earlier = [each for each in every_parameter(root.args) if context.span(each)[0] < start]
     if first:

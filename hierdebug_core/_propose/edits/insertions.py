@@ -74,7 +74,7 @@ def declare(context: Context, node: ast.Assign | ast.AugAssign) -> Edits:
     if name in context.scope.parameters or any(name in part.names for part in declared):
         return
     word = "nonlocal" if name in context.scope.enclosing else "global"
-    first = next((each for each in root.body if blocks.stands_alone(context, each)), None)
+    first = blocks.first_statement(context)
     if first and (word == "nonlocal" or context.facts.globals.get(name) == "variable"):
         label = "declare", "", when("UnboundLocalError" in context.hints.exceptions, ANSWERS_ERROR)
         yield blocks.insert(context, first, [f"{word} {name}"], label, after=False)

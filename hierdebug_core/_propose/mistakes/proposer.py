@@ -64,16 +64,7 @@ def propose_mends(
     with suppress(RecursionError):
         if scope := scope_of(suspect.function):
             context = Context(suspect, failures, scope, scope.layout)
-            found = [
-                (line, check, mend)
-                for node, line in suspect_nodes(context)
-                if not stop()
-                for check, mend in _mends_at(context, node)
-            ]
-            return _proposals(
-                context,
-                ((line, _with_its_like(context, check, mend)) for line, check, mend in found),
-            )
+            return _proposals(context, _mends_in(context, stop))
     return []
 
 
@@ -107,10 +98,18 @@ def _mends_at(context: Context, node: ast.AST) -> Iterator[tuple[Check, Mend]]:
             _log.debug("%s failed in %s", check, context.suspect.function.qualname, exc_info=True)
 
 
+def _mends_in(context: Context, stop: Stop) -> Iterator[tuple[int, Mend]]:
+    """Each with the line to blame."""
+    together: dict[Check, Mend] = {}
+    for node, line in suspect_nodes(context):
+        for check, mend in () if stop() else _mends_at(context, node):
+            if mend.is_sure and check not in together:
+                together[check] = _with_its_like(context, check, mend)
+            yield line, together[check] if mend.is_sure else mend
+
+
 def _with_its_like(context: Context, check: Check, mend: Mend) -> Mend:
     """Adds the function's other sure mistakes of its kind, which no test may have reached yet."""
-    if not mend.is_sure:
-        return mend
     edits = [mend.edit]
     nodes = (node for unit in context.layout.units for node in unit.nodes)
     for own, other in (each for node in nodes for each in _mends_at(context, node)):

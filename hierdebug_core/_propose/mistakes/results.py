@@ -20,6 +20,7 @@ _GIVES_A_NEW_VALUE = frozenset(
      "format", "zfill", "ljust", "rjust", "removeprefix", "removesuffix", "union", "intersection",
      "difference", "astimezone", "quantize", "with_suffix", "with_name", "resolve"}
 )  # fmt: skip
+_NAMES_AN_ERROR = re.compile(r"([A-Z]\w*)?(Error|Exception)")
 _PURE_FUNCTIONS = frozenset({"sorted", "abs", "round"})
 _GIVES_NONE = frozenset(
     {"sort", "reverse", "append", "extend", "update", "insert", "add", "remove"}
@@ -35,10 +36,12 @@ def idle_statement(context: Context, node: ast.Expr) -> Mends:
         case ast.Compare(left, [ast.Eq()], [right]) if isinstance(left, Holder):
             edit = replaced(context.layout.operator_span(left, right), "=")
             yield Mend(edit, f"{brief(text)} compares, and assigns nothing.", is_sure=True)
-        case ast.BinOp(left, _, right) if isinstance(left, Holder):
+        case ast.BinOp(left, ast.Add() | ast.Sub() | ast.Mult() | ast.Div(), right) if isinstance(
+            left, Holder
+        ):
             edit = replaced(context.layout.operator_span(left, right), f"{operator_of(value)}=")
             yield Mend(edit, why, is_sure=True)
-        case ast.Call() if last_name(value).endswith(("Error", "Exception")):
+        case ast.Call() if _NAMES_AN_ERROR.fullmatch(last_name(value)):
             why = f"The `{last_name(value)}` was made, but never raised."
             yield Mend(replaced(span, f"raise {text}"), why, is_sure=True)
         case ast.Call(ast.Name(name), [first, *_]) if name in _PURE_FUNCTIONS:
@@ -116,7 +119,7 @@ def result_of_a_change_in_place(context: Context, node: ast.Call) -> Mends:
 
 @checks.add(ast.Assign)
 def assignment_to_a_new_local(context: Context, node: ast.Assign) -> Mends:
-    target, root = node.targets[0], context.layout.root
+    target = node.targets[0]
     if not isinstance(target, ast.Name) or context.scope.reads[name := target.id]:
         return
     if any(name in getattr(part, "names", ()) for part in context.layout.parents):
@@ -126,10 +129,8 @@ def assignment_to_a_new_local(context: Context, node: ast.Assign) -> Mends:
         for field in context.members & {name, f"_{name}"}:
             yield Mend(replaced(context.span(target), f"self.{field}"), why, is_sure=True)
     is_outer = name in context.scope.enclosing
-    if isinstance(root, DEFINITIONS) and (
-        is_outer or context.facts.globals.get(name) == "variable"
-    ):
-        first = next(each for each in root.body if blocks.stands_alone(context, each))
+    is_known = is_outer or context.facts.globals.get(name) == "variable"
+    if is_known and (first := blocks.first_statement(context)):
         line = f"{'nonlocal' if is_outer else 'global'} {name}"
         yield Mend(blocks.insert(context, first, [line], LABEL, after=False), why)
 
@@ -154,14 +155,10 @@ def overwritten_before_use(context: Context, node: ast.Assign) -> Mends:
 
 @checks.add(ast.stmt)
 def base_left_unset(context: Context, node: ast.stmt) -> Mends:
-    function, root = context.suspect.function, context.layout.root
-    if (
-        function.name != "__init__"
-        or ".__init__" in function.text
-        or not isinstance(root, DEFINITIONS)
-    ):
+    function = context.suspect.function
+    if function.name != "__init__" or ".__init__" in function.text:
         return
-    if node is not next(each for each in root.body if blocks.stands_alone(context, each)):
+    if node is not blocks.first_statement(context):
         return
     for base in context.facts.bases.get(function.class_name or "", ()):
         for method in context.facts.definitions.get(base, ()):

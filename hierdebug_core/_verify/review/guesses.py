@@ -83,12 +83,9 @@ def _of_stated_values(change: FileChange) -> Iterator[Sign]:
 
 def _rounds(old: object, new: object) -> bool:
     """As from 61 to 60, where the old number looks like the slip."""
-    return (
-        isinstance(old, int)
-        and isinstance(new, int)
-        and abs(old - new) == 1
-        and new % 10 == 0 < new
-    )
+    if not (isinstance(old, int) and isinstance(new, int)):
+        return False
+    return abs(old - new) == 1 and new > 0 and new % 10 == 0
 
 
 def _stated_values(node: ast.AST) -> Iterator[object]:

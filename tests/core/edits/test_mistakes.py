@@ -118,6 +118,7 @@ LIBRARY = [
     "from decimal import Decimal\ndef f(x):\n return Decimal(«x|str(x)»)\nstr(f(0.1)) == '0.1'",
 ]
 SOUND = [
+    "def f(a, b, onError):\n a >> b\n onError(a)\nf(1, 1, abs)",
     "def g():\n def inner():\n  yield\ndef f():\n g()\nf()",
     "def f(s, log):\n log.replace(s)\n print(s)\nf('a', type('L', (), {'replace': print})())",
     "def f(xs):\n return [[0] * 2 for _ in xs], [0] * 2, dict.fromkeys(xs, 0)\nf([1])",
@@ -220,3 +221,8 @@ def test_a_constant_is_checked_too(value):
     bug, fix = versions(f"import re\nTABLE = {value}\ndef f(x):\n return x in TABLE\n")
     mends = edits_of_constants(suspect_in(bug), [], propose=propose_constant_mends)
     assert texts_of(mends) == [fix] and not mends[0].functions
+
+
+def test_no_work_goes_on_after_a_stop():
+    suspect = suspect_in("def f(n):\n n + 1\n")
+    assert propose_mends(suspect, []) and not propose_mends(suspect, [], lambda: True)
