@@ -393,5 +393,5 @@ def test_confidence_follows_the_evidence(make_project):
         return outcome.status, outcome.slug
 
     assert verdict("gap(9, 2) == 7", "gap(5, 5) == 0", "gap(1, 4) == -3") == ("fixed", "")
-    assert verdict("gap(9, 2) == 18") == ("fixed", "thin-evidence")
+    assert verdict("gap(90, 23) == 67") == ("fixed", "thin-evidence")
     assert verdict("gap(9, 2) == 512") == ("not_fixed", "unconvincing")

@@ -35,7 +35,7 @@ PROJECT = {
 
         def test_longest():
             assert longest("to be continued") == "continued"
-            assert longest("one two") == "one"
+            assert longest("one two a") == "one"
     """,
 }
 
