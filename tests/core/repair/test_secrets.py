@@ -41,10 +41,13 @@ PROJECT = {
             return f"{user}/{word}/{mail}/{host}:{port(env) - double(1)}"
     """,
     "test_conf.py": """
-        from conf import address
+        from conf import address, double
 
         def test_address():
             assert address("db").endswith(":82")
+
+        def test_another_host():
+            assert address("mail").endswith("mail:82") and double(4) == 8
     """,
 }
 
