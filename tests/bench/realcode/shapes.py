@@ -33,10 +33,10 @@ FILES = {
 
         def test_wide():
             print(" 99 passed")
-            assert area(7, 3) == 21
+            assert area(7, 3) == 21 and area(11, 5) == 55
 
         def test_tall():
-            assert area(2, 9) == 18
+            assert area(2, 9) == 18 and area(4, 13) == 52
 
         def test_halve():
             size = 8
