@@ -123,6 +123,12 @@ class Chooser:
             return []
         return [best, *self._rivals(best)[:CHIEF_RIVALS]]
 
+    def count_against(self, branch: Branch, failures: int) -> None:
+        """Further tests that it leaves failing, as do all that behave like it."""
+        for each in self._field:
+            if self._behaviour(each) == self._behaviour(branch):
+                self.reviewed[each].further_failures += failures
+
     def is_contested(self, best: Branch) -> bool:
         """Whether much of the patches' likelihood lies with those that behave unlike `best`."""
         return self.odds(best) < _CLEAR_SHARE * (self.odds(best) + sum(self._rivalry(best)))

@@ -57,9 +57,10 @@ class Search:
             seconds = self._head_start = _SHARE_BESIDE_LOCAL_MODEL * seconds
         self._slow_due = self._started + self._head_start
         self._own_seconds = 0.0
-        self._has_forced = self._has_compared_rivals = False
+        self._has_forced = False
         self._offered: set[Branch] = set()
         self._widely_tested: set[Branch] = set()
+        self._compared: set[Branch] = set()
         self.tree = VersionTree(parts, evidence, on_kept)
         self._root = self.tree.root
         self.chooser = Chooser(parts.runner, parts.secrets, evidence, tie_breaker)
@@ -72,6 +73,8 @@ class Search:
         settle_by = math.inf
         while True:
             found = self.unoffered()
+            if not found and self._demote_weaker_rivals():
+                continue
             if not found:
                 settle_by = math.inf
             elif settle_by == math.inf:
@@ -79,7 +82,7 @@ class Search:
             in_time = not self._budget.is_spent() and self._clock.now() < settle_by
             if in_time and self._advance(found[0] if found else None):
                 continue
-            if not found and (self._drop_a_broken_rival() or self._demote_weaker_rivals()):
+            if not found and self._drop_a_broken_rival():
                 continue
             if not found:
                 return
@@ -150,16 +153,17 @@ class Search:
         return False
 
     def _demote_weaker_rivals(self) -> bool:
-        """Nor must one that mends fewer of the failing tests outside the sample."""
+        """An edit that mends fewer of the failing tests outside the sample is no real rival."""
         contenders = self.chooser.close_contenders()
-        if self._has_compared_rivals or not contenders or self._budget.is_spent():
+        if self._compared.issuperset(contenders) or self._budget.is_spent():
             return False
-        self._has_compared_rivals, problem = True, self.tree.problem
+        self._compared.update(contenders)
+        problem = self.tree.problem
         mended = [
             self.tree.trials.unsampled_tests_mended_by(problem, each.version) for each in contenders
         ]
         for branch, count in zip(contenders, mended, strict=True):
-            self.chooser.reviewed[branch].further_failures += max(mended) - count
+            self.chooser.count_against(branch, max(mended) - count)
         return min(mended) < max(mended)
 
     def _drop_all_that_break(self, test: str) -> None:

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Sequence
+from functools import partial
 
 from hierdebug_core._propose.edits.context import Context, Edit, brief
 from hierdebug_core._propose.edits.kinds import LIST, MAPPING, SET
@@ -217,19 +218,7 @@ def _pasted_into(pattern: ast.expr) -> list[ast.expr]:
 
 @checks.add(ast.Call)
 def degrees_for_radians(context: Context, node: ast.Call) -> Mends:
-    def is_raw(angle: ast.expr) -> bool:
-        names = (each for each in ast.walk(angle) if isinstance(each, ast.Name))
-        sources = [
-            *(
-                context.layout.statement_of(use)
-                for each in names
-                for use in mentions(context.layout.root, each)
-                if not is_read(use)
-            ),
-            angle,
-        ]
-        return not re.search(r"radians|\bpi\b|\btau\b|atan", " ".join(map(context.text, sources)))
-
+    is_raw = partial(_is_unconverted, context)
     if last_name(node) not in _ANGLE_TAKERS or not node.args or not is_raw(node.args[0]):
         return
     calls = (each for each in context.layout.parents if isinstance(each, ast.Call))
@@ -249,6 +238,14 @@ def degrees_for_radians(context: Context, node: ast.Call) -> Mends:
         using(context, "math.radians", converted),
         f"`{last_name(node)}` takes radians, not degrees.",
     )
+
+
+def _is_unconverted(context: Context, angle: ast.expr) -> bool:
+    """Whether neither it nor the statements that set its variables speak of radians."""
+    names = (each for each in ast.walk(angle) if isinstance(each, ast.Name))
+    uses = (use for name in names for use in mentions(context.layout.root, name))
+    sources = [angle, *(context.layout.statement_of(use) for use in uses if not is_read(use))]
+    return not re.search(r"radians|\bpi\b|\btau\b|atan", " ".join(map(context.text, sources)))
 
 
 @checks.add(ast.Call)

@@ -7,8 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 
-from hierdebug_core._phrases import shortened
-from hierdebug_core._source.functions import FunctionNode, function_at
+from hierdebug_core._source.functions import function_at
 from hierdebug_core._source.parsing import parse
 from hierdebug_core._source.patch import FileChange, Patch
 from hierdebug_core._verify.candidate import edited_bodies
@@ -51,10 +50,8 @@ def _words(code: str) -> set[str]:
 def _of_names(change: FileChange, lost: set[str], won: set[str]) -> Iterator[Sign]:
     """Code tends to use the words of its function, of what it assigns, and of its condition."""
     line = min(change.hunks[0].old.start, len(change.before.lines))
-    function, above = (
-        function_at(change.before, line),
-        change.before.lines[max(line - 2, 0)].strip(),
-    )
+    function = function_at(change.before, line)
+    above = change.before.lines[max(line - 2, 0)].strip()
     target, equals, _ = change.before.lines[line - 1].partition("= ")
     is_header = above.endswith(":") and not above.startswith(("def ", "async def "))
     around = _words(
@@ -64,9 +61,8 @@ def _of_names(change: FileChange, lost: set[str], won: set[str]) -> Iterator[Sig
     if gained and not dropped:
         yield Sign("fits_names", 1, support=f"`{gained[0]}` agrees with the names around it.")
     elif dropped and not gained:
-        yield Sign(
-            "fits_names", -1, f"It drops `{dropped[0]}`, which agreed with the names around it."
-        )
+        doubt = f"It drops `{dropped[0]}`, which agreed with the names around it."
+        yield Sign("fits_names", -1, doubt)
 
 
 def _of_stated_values(change: FileChange) -> Iterator[Sign]:
@@ -76,7 +72,7 @@ def _of_stated_values(change: FileChange) -> Iterator[Sign]:
     for old, new in zip(was, now, strict=True) if len(was) == len(now) else ():
         is_word = isinstance(old, str) and re.fullmatch(r"[\w -]+", old)
         if old != new and (is_word or type(old) in (int, float)) and not _rounds(old, new):
-            doubt = f"It alters the stated value `{shortened(repr(old), 40)}`, which may be right."
+            doubt = "It alters the value of a constant or a default, which may well be right."
             yield Sign("alters_value", 1, doubt)
             return
 
@@ -95,8 +91,8 @@ def _stated_values(node: ast.AST) -> Iterator[object]:
             yield value
         case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as value)):
             yield -value
+        case ast.FunctionDef() | ast.AsyncFunctionDef():
+            yield from _stated_values(node.args)
         case _:
-            for child in (
-                [node.args] if isinstance(node, FunctionNode) else ast.iter_child_nodes(node)
-            ):
+            for child in ast.iter_child_nodes(node):
                 yield from _stated_values(child)

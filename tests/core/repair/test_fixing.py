@@ -343,6 +343,22 @@ def test_an_edit_that_fixes_only_the_sampled_tests_gives_way_to_its_rival(make_p
 
 
 @pytest.mark.slow
+def test_rivals_that_tie_on_the_sample_are_told_apart_by_the_other_failing_tests(make_project):
+    code = "def area(width, height, depth, length):\n    return width * width\n"
+    tests = """
+        import pytest
+        from boxes import area
+
+        @pytest.mark.parametrize("size", range(3, 70))
+        def test_area(size):
+            other = size + (size > 66)
+            assert area(2, other, size, other + (size > 66)) == 2 * size
+    """
+    outcome = run(make_project({"boxes.py": code, "test_boxes.py": tests}), "boxes.py::area")
+    assert (outcome.status, changed_lines(outcome)) == ("fixed", ["return width * depth"])
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "code, mended",
     [
