@@ -15,7 +15,7 @@ _PURE_METHODS = frozenset(
      "encode", "decode", "join", "union", "intersection", "difference", "removeprefix",
      "removesuffix"}
 )  # fmt: skip
-_MUTATORS = frozenset({"sort", "reverse", "append", "extend", "update", "insert", "add", "remove"})
+GIVES_NONE = frozenset({"sort", "reverse", "append", "extend", "update", "insert", "add", "remove"})
 
 
 @families.add(0, ast.Break, ast.Continue, ast.Pass, ast.Return, ast.Raise)
@@ -50,7 +50,7 @@ def use_result(context: Context, node: ast.Expr) -> Edits:
     pure = not isinstance(value, ast.Call | ast.Await) or name in (*_PURE_METHODS, "sorted")
     idle = when(pure, "has no effect")
     options: dict[str, Signs] = {}
-    if name not in _MUTATORS and name != "print":
+    if name not in GIVES_NONE and name != "print":
         last = when(blocks.block_of(context, node)[-1] is node, "ends its block")
         others = when(context.returns_a_value, "returns a value elsewhere")
         options[f"return {text}"] = "return", idle, last, others
@@ -73,7 +73,7 @@ def use_result(context: Context, node: ast.Expr) -> Edits:
 def change_in_place(context: Context, node: ast.Call) -> Edits:
     """Mends the confusion of a method that changes a list with a function that makes a new one."""
     parent = context.parent(node)
-    if not isinstance(node.func, ast.Attribute) or node.func.attr not in _MUTATORS:
+    if not isinstance(node.func, ast.Attribute) or node.func.attr not in GIVES_NONE:
         return
     if isinstance(parent, ast.Assign):
         yield put(context.span(parent), context.text(node), ("in-place", ""))

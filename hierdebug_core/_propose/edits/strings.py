@@ -31,7 +31,7 @@ _CHARACTER = re.compile(r"(?s)\\(?:x..|u.{4}|U.{8}|N\{[^}]{0,90}\}|\r\n|.)|\r\n|
 _FIELD = re.compile(r"\{(?:[^{}]|\{[^{}]*+\})*+\}")
 _SEPARATORS = ("", " ", ", ", ",", "\n", "-", "_", ".", "/")
 _MODES = ("r", "w", "a", "x", "rb", "wb", "ab", "r+", "w+")
-_REGEX_CALLS = frozenset(
+REGEX_CALLS = frozenset(
     {"compile", "match", "search", "fullmatch", "findall", "finditer", "sub", "subn", "split"}
 )
 _TAKE_CHARACTERS = frozenset({"set", "frozenset", "list", "strip", "lstrip", "rstrip"})
@@ -130,7 +130,7 @@ def change_string(context: Context, node: ast.Constant) -> Edits:
 
 def _is_regex(context: Context, node: ast.expr, prefix: str, body: str) -> bool:
     parent = context.parent(node)
-    if isinstance(parent, ast.Call) and last_name(parent) in _REGEX_CALLS:
+    if isinstance(parent, ast.Call) and last_name(parent) in REGEX_CALLS:
         return parent.args[:1] == [node] and context.text(parent).startswith(("re.", "regex."))
     return patterns.looks_like_one(body, is_raw="r" in prefix)
 

@@ -7,6 +7,7 @@ from functools import partial
 
 from hierdebug_core._propose.edits.context import Context, Edit, brief
 from hierdebug_core._propose.edits.kinds import LIST, MAPPING, SET
+from hierdebug_core._propose.edits.strings import REGEX_CALLS
 from hierdebug_core._propose.edits.syntax import Binding, is_read, last_name
 from hierdebug_core._propose.mistakes.mend import (
     LABEL,
@@ -23,9 +24,6 @@ from hierdebug_core._source.patch import Replacement
 checks = Checks()
 
 _UNITS_OF_TIME = ("seconds", "minutes", "hours", "milliseconds", "weeks")
-_TAKES_A_PATTERN = frozenset(
-    {"compile", "match", "search", "fullmatch", "findall", "finditer", "sub", "subn", "split"}
-)
 _PLACE_OF_COUNT = {"sub": 3, "subn": 3, "split": 2}
 _ORDERS = frozenset({"sorted", "max", "min", "nlargest", "nsmallest"})
 # What the slip looks like, its mend, and what was wrong.
@@ -165,9 +163,7 @@ def _with_key(context: Context, node: ast.Call, key: str) -> Edit:
 @checks.add(ast.Call)
 def pattern_misread(context: Context, node: ast.Call) -> Mends:
     match node:
-        case ast.Call(ast.Attribute(ast.Name("re"), name), [pattern, *_]) if (
-            name in _TAKES_A_PATTERN
-        ):
+        case ast.Call(ast.Attribute(ast.Name("re"), name), [pattern, *_]) if name in REGEX_CALLS:
             misplaced = node.args[_PLACE_OF_COUNT.get(name, len(node.args)) :]
         case _:
             return

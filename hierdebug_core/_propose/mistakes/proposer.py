@@ -89,13 +89,18 @@ def _checks_for(node_type: type) -> list[Check]:
 
 
 def _mends_at(context: Context, node: ast.AST) -> Iterator[tuple[Check, Mend]]:
-    """Code that trips one check must not cost the user the mends of the others."""
     node_type: type = type(node)
     for check in _checks_for(node_type):
-        try:
-            yield from ((check, mend) for mend in list(check(context, node)))
-        except Exception:
-            _log.debug("%s failed in %s", check, context.suspect.function.qualname, exc_info=True)
+        yield from ((check, mend) for mend in _apply(check, context, node))
+
+
+def _apply(check: Check, context: Context, node: ast.AST) -> list[Mend]:
+    """Code that trips one check must not cost the user the mends of the others."""
+    try:
+        return list(check(context, node))
+    except Exception:
+        _log.debug("%s failed in %s", check, context.suspect.function.qualname, exc_info=True)
+        return []
 
 
 def _mends_in(context: Context, stop: Stop) -> Iterator[tuple[int, Mend]]:
@@ -111,10 +116,11 @@ def _mends_in(context: Context, stop: Stop) -> Iterator[tuple[int, Mend]]:
 def _with_its_like(context: Context, check: Check, mend: Mend) -> Mend:
     """Adds the function's other sure mistakes of its kind, which no test may have reached yet."""
     edits = [mend.edit]
-    nodes = (node for unit in context.layout.units for node in unit.nodes)
-    for own, other in (each for node in nodes for each in _mends_at(context, node)):
-        if own is check and other.is_sure and not any(_overlap(other.edit, each) for each in edits):
-            edits.append(other.edit)
+    for node in (node for unit in context.layout.units for node in unit.nodes):
+        node_type: type = type(node)
+        for other in _apply(check, context, node) if check in _checks_for(node_type) else ():
+            if other.is_sure and not any(_overlap(other.edit, each) for each in edits):
+                edits.append(other.edit)
     edits.sort()
     said = ", and ".join(described(context.source, each).description for each in edits)
     return mend._replace(edit=Edit(sum((each.replacements for each in edits), ()), LABEL, said))

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from hierdebug_core._propose.edits import blocks
 from hierdebug_core._propose.edits.context import Context, brief
 from hierdebug_core._propose.edits.kinds import COLLECTION, SET, TEXT
+from hierdebug_core._propose.edits.statements import GIVES_NONE
 from hierdebug_core._propose.edits.syntax import DEFINITIONS, last_name, operator_of
 from hierdebug_core._propose.mistakes.mend import LABEL, Checks, Mend, Mends, replaced, rewritten
 from hierdebug_core._propose.mistakes.usage import Holder, is_exit, is_same, neighbours
@@ -22,9 +23,6 @@ _GIVES_A_NEW_VALUE = frozenset(
 )  # fmt: skip
 _NAMES_AN_ERROR = re.compile(r"([A-Z]\w*)?(Error|Exception)")
 _PURE_FUNCTIONS = frozenset({"sorted", "abs", "round"})
-_GIVES_NONE = frozenset(
-    {"sort", "reverse", "append", "extend", "update", "insert", "add", "remove"}
-)
 
 
 @checks.add(ast.Expr)
@@ -101,7 +99,7 @@ def result_of_a_change_in_place(context: Context, node: ast.Call) -> Mends:
         return
     owner, name = node.func.value, node.func.attr
     is_builtin = context.kinds.of(owner) & (COLLECTION - TEXT)
-    if name not in _GIVES_NONE or not is_builtin or isinstance(parent, ast.BoolOp | ast.UnaryOp):
+    if name not in GIVES_NONE or not is_builtin or isinstance(parent, ast.BoolOp | ast.UnaryOp):
         return
     why, text = f"`.{name}()` changes its object in place, and gives `None`.", context.text(node)
     if isinstance(parent, ast.Assign) and is_same(parent.targets[0], owner):
